@@ -10,7 +10,8 @@ import pytest
 from rposat.agents.registry import AnyAgent, find_agent
 from rposat.claims.claim import Claim
 from rposat.claims.outcomes import ClaimResult
-from rposat.claims.specs import select, users_claims
+from rposat.claims.rewards import worded
+from rposat.claims.specs import SPECS, select, users_claims
 from rposat.errors import InputError
 from rposat.paper.agent_suite import suite_for
 from rposat.running.pooling import pooled
@@ -34,11 +35,15 @@ class _Suite:
 
 @dataclass
 class ClaimCheck:
-    """Call it to judge one claim over the whole suite."""
+    """Call it to judge one claim over the whole suite.
+
+    A claim that is required only `if_possible` is so if any run could have exercised it.
+    """
 
     claim: Claim
     required: bool
     suite: _Suite
+    if_possible: bool = False
     # For the plugin
     called: bool = False
     result: ClaimResult | None = None
@@ -57,12 +62,14 @@ class ClaimCheck:
             id, "skipped", reason="It is about the step from a snapshot, and no run starts from one."
         )
         found = self.result = pooled(results or [untried])
-        described = f"{self.claim.cites or id}: {self.claim.statement}\n{found.describe()}"
+        statement = worded(self.claim.statement, runs[0].rewards)
+        described = f"{self.claim.cites or id}: {statement}\n{found.describe()}"
+        required = self.required or (self.if_possible and any(id in played.required for played in runs))
         if found.fails:
             pytest.fail(described, pytrace=False)
         if found.tolerated:
             pytest.xfail(f"{id}: {found.reason}")
-        if found.outcome != "held" and self.required:
+        if found.outcome != "held" and required:
             advice = (
                 "It is required. Give the agent restore(snapshot), or pass longer runs=, or change require=."
             )
@@ -89,16 +96,23 @@ def parametrize_with_claims(
     """
     player, extra = find_agent(agent), users_claims(extra_claims)
     chosen = select(spec or player.spec, None, require, extra, from_snapshot=player.can_restore)
+    # Naming the claims would lengthen every repeat command, so it is done only if `require` adds one.
     built_in = [claim for claim in chosen.owes if claim not in extra]
+    named = None if set(built_in) <= set(SPECS[chosen.name].owes) else built_in
     reading = {"lagged": lagged, "half_step": half_step}
     cases: Sequence[Callable[[], Result]]
     if runs is None:
-        cases = suite_for(player, chosen.name, built_in, extra, **reading)
+        cases = suite_for(player, chosen.name, named, extra, **reading)
     else:
-        common = {"agent": player, "spec": chosen.name, "claims": built_in, "extra_claims": extra, **reading}
+        common = {"agent": player, "spec": chosen.name, "claims": named, "extra_claims": extra, **reading}
         cases = [partial(run, **{**common, **arguments}) for arguments in runs]
         if not cases:
             raise InputError("runs is empty, so there is nothing to check.")
     suite = _Suite(cases)
-    checks = [ClaimCheck(claim, claim.id in chosen.requires, suite) for claim in chosen.owes]
+    # The standard suite is long enough to show all that a run could.
+    required = chosen.requires + (chosen.if_possible if runs is None else ())
+    checks = [
+        ClaimCheck(claim, claim.id in required, suite, claim.id in chosen.if_possible)
+        for claim in chosen.owes
+    ]
     return pytest.mark.parametrize("check", checks, ids=[check.claim.id for check in checks])

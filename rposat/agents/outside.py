@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rposat.agents.seeding import GlobalDraws
 from rposat.agents.simulator import World, draw_luck, rollout
 from rposat.compiled import kernel
 from rposat.errors import InputError
@@ -25,10 +26,15 @@ _CALLS = {
 
 @dataclass(frozen=True)
 class Outside:
-    """A player for a class that follows the protocol. One that `maximises` is told the rewards 1 − c."""
+    """A player for a class that follows the protocol. One that `maximises` is told the rewards 1 − c.
+
+    `seed` is for the agent's own draws. `last_episode` ends the run before episode K.
+    """
 
     source: Callable[..., Any] | Reference
     maximises: bool = False
+    seed: int = 0
+    last_episode: int | None = None
 
     @property
     def factory(self) -> Callable[..., Any]:
@@ -38,16 +44,21 @@ class Outside:
         self, mdp: MDP, settings: Settings, start: Snapshot, rng: np.random.Generator, block_size: int
     ) -> Iterator[Block]:
         H, S, A = start.policy.shape
-        agent = _called("Before the first episode", "__init__", self.factory, S, A, H, settings)
-        if start.episode:
-            state = _in_rewards(start) if self.maximises else start
-            _called("Before the first episode", "restore", _member(agent, "restore"), deepcopy(state))
+        draws, last = GlobalDraws(self.seed), self.last_episode or settings.episodes
+        # A child of the seed, so that the agent's draws are independent of the simulator's.
+        offered = settings.offering(np.random.default_rng(self.seed).spawn(1)[0])
+        with draws.lent():
+            agent = _called("Before the first episode", "__init__", self.factory, S, A, H, offered)
+            if start.episode:
+                state = _in_rewards(start) if self.maximises else start
+                _called("Before the first episode", "restore", _member(agent, "restore"), deepcopy(state))
         game = _Game(agent, World.of(mdp), reported.shapes(H, S, A), self.maximises)
         done = start.episode
-        while done < settings.episodes:
+        while done < last:
             # Short blocks at first, so that Ctrl-C finds outcomes even if the agent is slow.
-            size = min(block_size, settings.episodes - done, max(8, (done - start.episode) // 2))
-            block = game.play(draw_luck(rng, H, size), done)
+            size = min(block_size, last - done, max(8, (done - start.episode) // 2))
+            with draws.lent():
+                block = game.play(draw_luck(rng, H, size), done)
             done += size
             yield reported.values_in_costs(block) if self.maximises else block
 

@@ -33,6 +33,10 @@ class Agent:
         return not isinstance(self.play, Outside)
 
     @property
+    def maximises(self) -> bool:
+        return isinstance(self.play, Outside) and self.play.maximises
+
+    @property
     def can_restore(self) -> bool:
         if not isinstance(self.play, Outside):
             return True

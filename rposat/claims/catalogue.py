@@ -4,8 +4,11 @@ from types import ModuleType
 
 from rposat.claims import (
     coarse_regret,
+    counting,
     decomposition,
+    draws,
     events,
+    learning,
     lines,
     omd,
     on_request,
@@ -25,6 +28,7 @@ def _claims_in(*modules: ModuleType) -> tuple[Claim, ...]:
 
 FAMILIES = {
     "Algorithm 1 and its identities": _claims_in(lines, decomposition),
+    "The episodes, and what is learnt from them": _claims_in(draws, counting, learning),
     "Optimism": _claims_in(sandwich),
     "Failure events": _claims_in(events),
     "Stability at any time": _claims_in(sat),
@@ -36,7 +40,8 @@ FAMILIES = {
     "Only on request": _claims_in(on_request),
 }
 CLAIMS = {claim.id: claim for family in FAMILIES.values() for claim in family}
-ON_REQUEST = {claim.id for claim in _claims_in(on_request)}
+# The spec rpo-sat does not owe these. Its lines already tie Q to the data, so it needs no q-learns.
+ON_REQUEST = {claim.id for claim in _claims_in(on_request, learning)}
 
 
 def find_claim(claim: "str | Claim") -> Claim:

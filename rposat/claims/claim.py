@@ -1,7 +1,7 @@
 """A claim: a small function of the evidence, and what is known about it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from inspect import getdoc
 from typing import TYPE_CHECKING, cast
 
@@ -32,12 +32,17 @@ class Claim:
     cumulative: bool
     rests_on_bonus: bool
     must_reach: str | None
+    survives_larger_bonus: bool = False
     of_step: "Callable[[Step], Iterable[Comparison]] | None" = None  # set for a snapshot claim
     named_by: str | None = None  # how a command finds a user's claim
 
     @property
     def known_false(self) -> bool:
         return self.id.endswith("-printed")
+
+    def is_owed_at(self, bonus_scale: float) -> bool:
+        larger = self.survives_larger_bonus and bonus_scale > 1
+        return not self.rests_on_bonus or bonus_scale == 1 or larger
 
     def comparisons(self, run: "Evidence") -> list[Comparison]:
         try:
@@ -47,10 +52,12 @@ class Claim:
             if self.check.__module__.startswith("rposat."):
                 raise
             raise InputError(f"The claim {self.id} raised {described(error)}") from error
-        if not self.check.__module__.startswith("rposat."):
-            for comparison in comparisons:
-                self._refuse_malformed(comparison, run.B)
-        return cast(list[Comparison], comparisons)
+        checked = cast(list[Comparison], comparisons)
+        if self.check.__module__.startswith("rposat."):
+            return checked
+        for comparison in comparisons:
+            self._refuse_malformed(comparison, run.B)
+        return [one if one.exercised_given else _exercised_by_default(one, run) for one in checked]
 
     def _refuse_malformed(self, comparison: object, episodes: int) -> None:
         if not isinstance(comparison, Comparison):
@@ -75,6 +82,12 @@ class Claim:
                 )
 
 
+def _exercised_by_default(comparison: Comparison, run: "Evidence") -> Comparison:
+    """Nothing can fail against an infinite bound, and 0 against 0 says only that nothing has happened."""
+    size = np.maximum(np.abs(comparison.left), np.abs(comparison.right), dtype=np.float64)
+    return replace(comparison, exercised=np.isfinite(size) & (size > run.tolerance.absolute(comparison.size)))
+
+
 def claim(
     id: str,
     *,
@@ -85,6 +98,7 @@ def claim(
     cumulative: bool = False,
     rests_on_bonus: bool = False,
     must_reach: str | None = None,
+    survives_larger_bonus: bool = False,
 ) -> Callable[[Check], Claim]:
     """Make a claim of a function that returns or yields comparisons. Its docstring's first line states it.
 
@@ -94,12 +108,14 @@ def claim(
     cumulative       it is about the whole history, so a run from a snapshot skips it
     rests_on_bonus   it is owed only while `bonus_scale` is 1
     must_reach       a branch that has to be exercised before it counts as held
+    survives_larger_bonus  it rests on the bonus, and is still owed when `bonus_scale` is above 1
     """
 
     def make(check: Check) -> Claim:
         statement = (getdoc(check) or id).partition("\n")[0]
+        premises = (needs, given, cumulative, rests_on_bonus)
         return Claim(
-            id, check, statement, cites, exercised_where, needs, given, cumulative, rests_on_bonus, must_reach
+            id, check, statement, cites, exercised_where, *premises, must_reach, survives_larger_bonus
         )
 
     return make

@@ -44,7 +44,7 @@ class Evidence:
     """One block of a run, with the true MDP and all that came before.
 
     S, A, H, K   the sizes; `constants` has the logarithms
-    k            [B] the episode numbers, from 1
+    k            [B] the episode numbers, from 1; `played` counts from the snapshot
     policy, q, v, states, actions, costs   as in the block
     remaining    [H,1] H − h + 1, the largest value at each step
     """
@@ -58,8 +58,8 @@ class Evidence:
         self.states, self.actions, self.costs = block.states, block.actions, block.costs
         offsets = np.arange(1.0, self.B + 1)
         self.k = history.episode + offsets
-        played = history.episode - history.start.episode + offsets
-        self.tolerance = Tolerance(self.S, self.A, self.H, played, block.single_precision)
+        self.played = history.episode - history.start.episode + offsets
+        self.tolerance = Tolerance(self.S, self.A, self.H, self.played, block.single_precision)
         self.remaining = np.arange(self.H, 0.0, -1)[:, None]
         self.visits = history.ledger.locate(block)
         self.support = history.ledger.support
@@ -79,6 +79,13 @@ class Evidence:
         out = np.empty(rows.shape)
         accumulate(rows, self.history.carry(name, self.B, lambda: np.zeros(len(rows))), out)
         return out.reshape(terms.shape)
+
+    def episode_before(self, name: str, array: np.ndarray, first: np.ndarray) -> np.ndarray:
+        """`array` […,B] as it was an episode earlier. `first` […] stands before the run's first episode."""
+        last = self.history.carry(name, self.B, first.copy)
+        before = np.concatenate([last[..., None], array[..., :-1]], axis=-1)
+        last[...] = array[..., -1]
+        return before
 
     def from_each_step(self, terms: np.ndarray) -> np.ndarray:
         """Σ_{j≥h} of a step array."""
@@ -132,10 +139,7 @@ class Evidence:
     @cached_property
     def v_ref_before(self) -> np.ndarray:
         """V^ref as each episode found it."""
-        last = self.history.carry("v_ref", self.B, self.history.start.v_ref.copy)
-        before = np.concatenate([last[..., None], self.v_ref[..., :-1]], axis=-1)
-        last[...] = self.v_ref[..., -1]
-        return before
+        return self.episode_before("v_ref", self.v_ref, self.history.start.v_ref)
 
     @cached_property
     def drift(self) -> np.ndarray:
@@ -256,15 +260,19 @@ class Evidence:
         """η_k, [B], whatever the half-step setting."""
         return self.constants.step_size(self.k)
 
+    @property
+    def step_taken(self) -> np.ndarray:
+        """The step of line 16 in the reading that the settings declare, [B]."""
+        return self.step_size / 2 if self.settings.half_step else self.step_size
+
     @cached_property
     def policy_due(self) -> tuple[np.ndarray, np.ndarray]:
         """What line 16 made of the episode before (a cell array), and how far it moved (a state array)."""
         start = self.history.start.policy
         carried = self.history.carry("policy", self.B, lambda: (start.copy(), np.zeros(start.shape[:2])))
-        step_size = self.step_size / 2 if self.settings.half_step else self.step_size
         due, movement = np.empty(self.q.shape), np.empty(self.v.shape)
         scratch = (np.empty((self.A, self.B)), np.empty((3, self.B)))
-        step_policies(self.policy, self.q, step_size, carried, scratch, due, movement)
+        step_policies(self.policy, self.q, self.step_taken, carried, scratch, due, movement)
         return due, movement
 
     @cached_property
@@ -291,7 +299,23 @@ class Evidence:
         numbers, flags = np.empty((2, *self.v.shape)), np.empty((2, *self.v.shape), bool)
         carried = self.history.carry("references", self.B, at_start)
         replay_references(self.states, self.v, thresholds, carried, numbers, flags)
-        return References(numbers[0], numbers[1], flags[0], flags[1])
+        replayed = References(numbers[0], numbers[1], flags[0], flags[1])
+        if self.block.v_ref is not None:
+            self._settle_ties(replayed, self.v_ref_before)
+        return replayed
+
+    def _settle_ties(self, replayed: References, before: np.ndarray) -> None:
+        """Where n is within rounding of C₀√k, floats may put it on either side. Take the agent's side."""
+        threshold = self.constants.C0 * np.sqrt(self.k)
+        rounding = 8 * self.tolerance.rounding * threshold
+        t = np.flatnonzero(np.abs(threshold - np.rint(threshold)) <= rounding)
+        if len(t):
+            visits, fires, reported = replayed.visits[..., t], replayed.fires[..., t], self.v_ref[..., t]
+            mean, kept = replayed.value_sums[..., t] / visits, before[..., t]
+            tied = np.abs(visits - threshold[t]) <= rounding[t]
+            other_side = np.abs(reported - np.where(fires, kept, mean))
+            exact_side = np.abs(reported - np.where(fires, mean, kept))
+            replayed.fires[..., t] ^= tied & (other_side < exact_side)
 
     @cached_property
     def reference_error(self) -> np.ndarray:

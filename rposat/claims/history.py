@@ -15,9 +15,13 @@ State = TypeVar("State")
 
 
 class History:
-    """The run so far. `episode` is the last one seen, counted from the start of the algorithm."""
+    """The run so far. `episode` is the last one seen, counted from the start of the algorithm.
 
-    def __init__(self, mdp: MDP, settings: Settings, start: Snapshot) -> None:
+    `in_rewards` says that the agent maximises rewards. It changes the wording of messages, and nothing else.
+    """
+
+    def __init__(self, mdp: MDP, settings: Settings, start: Snapshot, in_rewards: bool = False) -> None:
+        self.in_rewards = in_rewards
         self.truth = Truth(mdp)
         self.settings = settings
         self.constants = Constants(mdp.states, mdp.actions, mdp.horizon, settings)

@@ -1,12 +1,15 @@
 """Algorithm 1, line by line. Each is recomputed from the agent's own inputs, so a fault shows at its line."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from rposat.claims.claim import claim
 from rposat.claims.comparison import Comparison, at_most, equal, in_range, positive
+from rposat.claims.details import bonus_detail, reference_detail
 from rposat.claims.evidence import Evidence
+from rposat.claims.recursions import policy_over_the_run, reference_over_the_run
 from rposat.claims.sums import sum_over
 
 
@@ -15,16 +18,16 @@ def well_formed(run: Evidence) -> Iterator[Comparison]:
     """Policies are distributions, 0 ≤ Q_h, V_h ≤ H−h+1, and the trajectory is possible."""
     yield in_range(run.policy, 1.0, size="probability", part="the policy's range")
     yield equal(sum_over(run.policy, axis=2), 1.0, size="probability", part="the policy's sum")
-    yield in_range(run.q, run.remaining[..., None, None], part="the range of Q")
-    yield in_range(run.v, run.remaining[..., None], part="the range of V")
+    yield in_range(run.q, run.remaining[..., None, None], part="the range of Q", payoff="value")
+    yield in_range(run.v, run.remaining[..., None], part="the range of V", payoff="value")
     yield positive(run.truth.mdp.start.take(run.states[:1]), part="the probability of the start state")
     yield positive(run.visited(run.policy), part="the probability of the action taken")
     yield positive(
         run.support.probabilities.take(run.visits.places), part="the probability of the transition"
     )
-    yield in_range(run.costs, 1.0, size="probability", part="the range of the cost")
-    certain = ~run.visited(run.truth.random_cost)
-    yield equal(run.costs, run.visited(run.truth.cost), where=certain, part="a cost that is not random")
+    yield in_range(run.costs, 1.0, size="probability", part="the range of the cost", payoff="cost")
+    certain, mean = ~run.visited(run.truth.random_cost), run.visited(run.truth.cost)
+    yield equal(run.costs, mean, where=certain, part="a cost that is not random", payoff="cost")
 
 
 @claim(
@@ -43,36 +46,44 @@ def bonus_formula(run: Evidence) -> Comparison:
         "classic": exercised & (model.bonus == model.classic),
         "u": exercised & (model.weakest_part > noticeable / scale),
     }
-    return equal(run.bonus, expected, where=run.counted, exercised=exercised, branches=branches)
+    detail = partial(bonus_detail, run)
+    return equal(
+        run.bonus, expected, where=run.counted, exercised=exercised, branches=branches, detail=detail
+    )
 
 
 @claim("q-backup", cites="Line 9", needs=("bonus",), exercised_where="Q > 0")
 def q_backup(run: Evidence) -> Comparison:
     """Q = max(c̄ + P̄V − b, 0), and 0 in a cell that was never visited."""
     unclipped = run.model.backup - run.bonus
-    return equal(run.q, np.maximum(unclipped, 0, out=unclipped), exercised=run.q_positive)
+    return equal(run.q, np.maximum(unclipped, 0, out=unclipped), exercised=run.q_positive, payoff="value")
 
 
 @claim("v-average", cites="Line 11", exercised_where="V > 0")
 def v_average(run: Evidence) -> Comparison:
     """V = ⟨Q, π⟩."""
-    return equal(run.v, run.q_average, exercised=run.q_average > run.tolerance.noticeable())
+    return equal(run.v, run.q_average, exercised=run.q_average > run.tolerance.noticeable(), payoff="value")
 
 
 @claim("policy-step", cites="Line 16", exercised_where="the step moves the policy")
-def policy_step(run: Evidence) -> Comparison:
+def policy_step(run: Evidence) -> Iterator[Comparison]:
     """π¹ is uniform, and π^{k+1} = Proj(π^k − η_k Q^k) with η_k = 1/√(AH²k)."""
     due, movement = run.policy_due
     moved = movement > run.tolerance.noticeable("probability")
-    return equal(run.policy, due, size="probability", exercised=moved[:, :, None])
+    yield equal(run.policy, due, size="probability", exercised=moved[:, :, None])
+    yield from policy_over_the_run(run)
 
 
 @claim("reference-update", cites="Lines 18–19", needs=("v_ref",), exercised_where="line 19 fires with V > 0")
-def reference_update(run: Evidence) -> Comparison:
+def reference_update(run: Evidence) -> Iterator[Comparison]:
     """Where n_h(s) ≥ C₀√k, V^ref becomes the mean of V over the visits to s. Elsewhere it stays."""
     visits, value_sums, fires, _ = run.references
     expected = np.divide(value_sums, visits, out=run.v_ref_before.copy(), where=fires)
-    return equal(run.v_ref, expected, exercised=fires & (expected > run.tolerance.noticeable()))
+    exercised = fires & (expected > run.tolerance.noticeable())
+    yield equal(
+        run.v_ref, expected, exercised=exercised, payoff="value", detail=partial(reference_detail, run)
+    )
+    yield from reference_over_the_run(run)
 
 
 @claim("bonus-cap", cites="(6)", needs=("bonus",), rests_on_bonus=True, exercised_where="Q > 0")

@@ -22,7 +22,10 @@ Watcher = Callable[[Evidence, dict[str, list[Comparison]]], None]
 
 
 class Monitor:
-    """`regret` and `sat_sums` [H] are summed over the episodes seen, at the visited states."""
+    """`regret` and `sat_sums` [H] are summed over the episodes seen, at the visited states.
+
+    `latest` is the last block seen.
+    """
 
     def __init__(
         self,
@@ -31,11 +34,13 @@ class Monitor:
         claims: Iterable[Claim],
         start: Snapshot,
         watcher: Watcher | None = None,
+        in_rewards: bool = False,
     ) -> None:
         reuse_freed_memory()
         self._watcher = watcher
-        self.history = History(mdp, settings, start)
+        self.history = History(mdp, settings, start, in_rewards)
         self.regret = 0.0
+        self.latest: Block | None = None
         self.single_precision = False
         self.sat_sums = np.zeros(mdp.horizon)
         self._selected = list(claims)
@@ -67,14 +72,15 @@ class Monitor:
             if self._watcher:
                 self._watcher(run, compared)
             self.regret, self.sat_sums = float(run.regret[0, -1]), run.sat[:, -1].copy()
+        self.latest = block
         self.single_precision |= block.single_precision
         self.history.ledger.advance(run.visits)
         self.history.episode += len(block)
 
     def results(self) -> dict[str, ClaimResult]:
         scores = [self.scores[claim.id] for claim in self._selected]
-        settings = self.history.settings
-        return {score.claim.id: score.result(settings, self._after_failure_event(score)) for score in scores}
+        history = self.history
+        return {score.claim.id: score.result(history, self._after_failure_event(score)) for score in scores}
 
     def _failed_premise(self, claim: Claim) -> tuple[str, int] | None:
         failures = [(id, found.episode) for id in claim.given if (found := self.scores[id].violation)]

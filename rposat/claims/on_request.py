@@ -17,10 +17,16 @@ def regret_decomposition_printed(run: Evidence) -> Comparison:
     )
 
 
-@claim("optimism-optimal", cites="Section 4", rests_on_bonus=True, exercised_where="V^k > 0")
+@claim(
+    "optimism-optimal",
+    cites="Section 4",
+    rests_on_bonus=True,
+    survives_larger_bonus=True,
+    exercised_where="V^k > 0",
+)
 def optimism_optimal(run: Evidence) -> Comparison:
     """V^k ≤ V*. Value iteration owes it; policy optimisation does not."""
-    return at_most(run.v, run.truth.v_star, exercised=run.v > run.tolerance.noticeable())
+    return at_most(run.v, run.truth.v_star, exercised=run.v > run.tolerance.noticeable(), payoff="value")
 
 
 @claim(

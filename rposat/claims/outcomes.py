@@ -1,7 +1,7 @@
 """What the checker found for one claim: plain records."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Outcome = Literal["held", "vacuous", "violated", "skipped"]
@@ -13,6 +13,9 @@ class Violation:
     """The first place at which `left relation right` was false. Episodes and steps count from 1.
 
     after_failure_event  one of F⁰–F⁴ had occurred by then; None if they were not all checked
+    detail               what else the checker knows of that place
+    hint                 a cause that was tested against the run, and explains the violation
+    reward_ceiling       the sides are in costs. For an agent with rewards, its own numbers are this less each
     """
 
     episode: int
@@ -27,6 +30,8 @@ class Violation:
     after_failure_event: bool | None = None
     hint: str | None = None
     command: str | None = None
+    detail: str | None = None
+    reward_ceiling: float | None = None
 
     @property
     def place(self) -> str:
@@ -35,11 +40,16 @@ class Violation:
         return ", ".join([f"episode {self.episode:,}", *known])
 
     def describe(self) -> str:
-        wanted = {"<=": "at most", ">=": "at least", "==": "equal to", ">": "above"}[self.relation]
+        wordings = {"<=": "at most", ">=": "at least", "==": "equal to", ">": "above"}
+        left, right = self.left, self.right
+        if self.reward_ceiling is not None:
+            left, right = self.reward_ceiling - left, self.reward_ceiling - right
+            wordings |= {"<=": "at least", ">=": "at most"}
         subject = f"{self.part} " if self.part else "it "
-        lines = [
-            f"First at {self.place}: {subject}is {self.left:.10g}, and must be {wanted} {self.right:.10g}."
-        ]
+        wanted = wordings[self.relation]
+        lines = [f"First at {self.place}: {subject}is {left:.10g}, and must be {wanted} {right:.10g}."]
+        if self.detail:
+            lines.append(self.detail)
         if self.after_failure_event is not None:
             lines.append(f"{'A' if self.after_failure_event else 'No'} failure event came before it.")
         if self.hint:
@@ -82,6 +92,10 @@ class ClaimResult:
     @property
     def fails(self) -> bool:
         return self.outcome == "violated" and not self.tolerated
+
+    def with_hint(self, hint: str) -> "ClaimResult":
+        assert self.first_violation
+        return replace(self, first_violation=replace(self.first_violation, hint=hint))
 
     def describe(self) -> str:
         violation = self.first_violation.describe() if self.first_violation else None

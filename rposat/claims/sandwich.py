@@ -11,13 +11,15 @@ from rposat.claims.tolerance import NOTICEABLE, SINGLE_PRECISION
     cites="(12)",
     needs=("bonus",),
     rests_on_bonus=True,
+    survives_larger_bonus=True,
     exercised_where="Q > 0 in a cell with a random cost or transition",
 )
 def sandwich(run: Evidence) -> Comparison:
     """0 ≤ c + P·V^k − Q^k ≤ 2b."""
     exercised = run.q_positive & run.truth.random
     if run.block.bonus is None:  # a spec may waive the array, and the upper half with it
-        return at_most(run.q, run.q + run.residual, exercised=exercised, part="Q, against c + P·V^k,")
+        backup = run.q + run.residual
+        return at_most(run.q, backup, exercised=exercised, part="Q, against c + P·V^k,", payoff="value")
     below_classic = (
         run.bonus < (1 - NOTICEABLE * SINGLE_PRECISION) * run.settings.bonus_scale * run.model.classic
     )
@@ -25,7 +27,9 @@ def sandwich(run: Evidence) -> Comparison:
     return between_zero_and(run.residual, 2 * run.bonus, exercised=exercised, branches=branches)
 
 
-@claim("optimism", cites="Section 4", rests_on_bonus=True, exercised_where="V^k > 0")
+@claim(
+    "optimism", cites="Section 4", rests_on_bonus=True, survives_larger_bonus=True, exercised_where="V^k > 0"
+)
 def optimism(run: Evidence) -> Comparison:
     """V^k ≤ V^{π^k}."""
-    return at_most(run.v, run.v_pi, exercised=run.v > run.tolerance.noticeable())
+    return at_most(run.v, run.v_pi, exercised=run.v > run.tolerance.noticeable(), payoff="value")

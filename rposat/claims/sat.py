@@ -12,6 +12,7 @@ from rposat.claims.evidence import Evidence
     cites="Lemma 5.3",
     cumulative=True,
     rests_on_bonus=True,
+    survives_larger_bonus=True,
     exercised_where="V^k > 0 at a visited state",
 )
 def sat_triangle(run: Evidence) -> Comparison:

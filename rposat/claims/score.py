@@ -6,11 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from rposat.claims.claim import Claim
-from rposat.claims.comparison import Comparison, Relation
+from rposat.claims.comparison import Comparison, Relation, extreme
 from rposat.claims.evidence import Evidence
+from rposat.claims.history import History
 from rposat.claims.outcomes import ClaimResult, Outcome, Violation
-from rposat.claims.tally import first_violated_place, tally_block, tally_episodes
-from rposat.trace import Settings
+from rposat.claims.rewards import worded
+from rposat.claims.tally import tally_block, tally_episodes
+from rposat.claims.violations import episode_of, violation_in
+
+_BOUNDS = (Relation.AT_MOST, Relation.BETWEEN)
 
 
 class Score:
@@ -22,6 +26,7 @@ class Score:
         self.places = 0
         self.usage = 0.0
         self.exact = True
+        self.excused = False
         self.first_exercised: int | None = None
         self.violation: Violation | None = None
         self.branches: Counter[str] = Counter()
@@ -43,21 +48,22 @@ class Score:
             count, violated, usage = tally_block(comparison, run.tolerance, record)
             if judged < run.B or (violated and not was_violated) or (count and not was_exercised):
                 count, usage = self._by_episode(run, comparison, judged)
-            self.exercised += count
             self.usage = max(self.usage, usage)
-            self._note_details(comparison, judged)
+            if comparison.counted:
+                self.exercised += count
+                self._note_details(comparison, judged)
         return comparisons
 
     def _by_episode(self, run: Evidence, comparison: Comparison, judged: int) -> tuple[int, float]:
         """The count and the usage of the first `judged` episodes. Notes when things first happen."""
         exercised, violated, usage = (row[:judged] for row in tally_episodes(comparison, run.tolerance))
-        if exercised.any():
-            first = _episode(run, comparison, int(np.argmax(exercised > 0)))
+        if exercised.any() and comparison.counted:
+            first = episode_of(run, comparison, int(np.argmax(exercised > 0)))
             self.first_exercised = min(first, self.first_exercised or first)
         if violated.any():
-            found = _violation(run, comparison, int(np.argmax(violated > 0)))
-            if self.violation is None or found.episode < self.violation.episode:
-                self.violation = found
+            t = int(np.argmax(violated > 0))
+            if self.violation is None or episode_of(run, comparison, t) < self.violation.episode:
+                self.violation = violation_in(run, comparison, t)
         return int(exercised.sum()), float(usage.max())
 
     def _note_details(self, comparison: Comparison, judged: int) -> None:
@@ -67,9 +73,12 @@ class Score:
         for name, mask in comparison.branches.items():
             self.branches[name] += int(np.count_nonzero(mask[..., :judged]))
         for name, figure in comparison.figures.items():
-            self.figures[name] = float(figure[..., :judged].max(initial=self.figures.get(name, -np.inf)))
+            so_far, keep = figure[..., :judged], extreme(name)
+            if so_far.size and (found := float(so_far.min() if keep is min else so_far.max())) != np.inf:
+                self.figures[name] = keep(found, self.figures.get(name, found))
+        self.excused = bool(np.ravel(comparison.excused)[-1])
 
-    def result(self, settings: Settings, after_failure_event: bool | None) -> ClaimResult:
+    def result(self, history: History, after_failure_event: bool | None) -> ClaimResult:
         claim, reason = self.claim, None
         if self.skipped_because:
             return ClaimResult(claim.id, "skipped", reason=self.skipped_because)
@@ -77,19 +86,19 @@ class Score:
         if self.violation:
             if claim.known_false:
                 reason = "It is known to be false as printed, so this fails no run."
-            elif claim.rests_on_bonus and settings.bonus_scale != 1:
+            elif not claim.is_owed_at(history.settings.bonus_scale):
                 reason = "It rests on the paper's bonus, and bonus_scale is not 1, so this fails no run."
         elif self.failed_premise:
             premise, episode = self.failed_premise
             reason = f"It was not judged from episode {episode:,} on, where its premise {premise} failed."
         elif not self.reached:
-            reason = f"It counts only where {claim.exercised_where}."
+            reason = worded(f"It counts only where {claim.exercised_where}.", history.in_rewards)
         return ClaimResult(
             id=claim.id,
             outcome=outcome,
             exercised=self.exercised,
             places=self.places,
-            usage=self.usage if self.exercised else None,
+            usage=self.usage if self.exercised or self.violation else None,
             first_exercised=self.first_exercised,
             first_violation=self.violation
             and replace(self.violation, after_failure_event=after_failure_event),
@@ -99,34 +108,3 @@ class Score:
             tolerated=outcome == "violated" and reason is not None,
             exact=self.exact and self.places > 0,
         )
-
-
-def _episode(run: Evidence, comparison: Comparison, t: int) -> int:
-    return run.history.episode + (0 if comparison.at_start else t + 1)
-
-
-def _violation(run: Evidence, comparison: Comparison, t: int) -> Violation:
-    shape, mdp = comparison.left.shape, run.truth.mdp
-    index = first_violated_place(comparison, run.tolerance, t)
-    place = dict(zip("hsa" if comparison.axes is None else comparison.axes, index[:-1], strict=False))
-    if "h" in place and "s" not in place:
-        place |= {"s": int(run.states[place["h"], t]), "a": int(run.actions[place["h"], t])}
-    if comparison.next_states is not None:
-        place["y"] = int(np.broadcast_to(comparison.next_states, shape)[index])
-    left, right = float(comparison.left[index]), float(np.broadcast_to(comparison.right, shape)[index])
-    below_zero = comparison.relation in (Relation.BETWEEN, Relation.INSIDE) and left < 0
-    return Violation(
-        episode=_episode(run, comparison, t),
-        step=place["h"] + 1 if "h" in place else None,
-        state=mdp.state_labels[place["s"]] if "s" in place else None,
-        action=mdp.action_labels[place["a"]] if "a" in place else None,
-        next_state=mdp.state_labels[place["y"]] if "y" in place else None,
-        part=comparison.part,
-        left=left,
-        relation=">=" if below_zero else _SIGNS[comparison.relation],
-        right=0.0 if below_zero else right,
-    )
-
-
-_BOUNDS = (Relation.AT_MOST, Relation.BETWEEN)
-_SIGNS: dict = dict.fromkeys(Relation, "<=") | {Relation.EQUAL: "==", Relation.POSITIVE: ">"}

@@ -82,7 +82,8 @@ def step_31(step: Step) -> Iterator[Comparison]:
 @step_claim("step-32", cites="Lemma B.3, (32)", exercised_where="b is the classic bonus and Q > 0")
 def step_32(step: Step) -> Iterator[Comparison]:
     """With the classic bonus, Q^k ≤ c + P·V^k."""
-    yield at_most(step.q, step.q + step.residual, where=with_classic_bonus(step), exercised=unclipped(step))
+    backup = step.q + step.residual
+    yield at_most(step.q, backup, where=with_classic_bonus(step), exercised=unclipped(step), payoff="value")
 
 
 @step_claim("step-33", cites="(33)", exercised_where="Q > 0 after a random transition")
@@ -143,6 +144,7 @@ def accurate_sandwich_printed(step: Step) -> Iterator[Comparison]:
     "accurate-sandwich",
     cites="Lemma B.4, repaired",
     rests_on_bonus=True,
+    survives_larger_bonus=True,
     exercised_where=f"{ACCURATE}, and Q > 0",
 )
 def accurate_sandwich(step: Step) -> Iterator[Comparison]:

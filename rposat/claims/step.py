@@ -5,6 +5,8 @@ Its arithmetic is plain NumPy, so it runs on floats and, when a witness is repla
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -26,6 +28,7 @@ class Step:
     p, p_bar, v_star, v, v_ref         [H,S,A,W]  the values are those of step h+1, at each successor
     total_drift                        [H,1,1]    Σ_y |V^k − V^ref|_{h+1}(y) over all states
     reference_error                    the largest |V^ref − V*| after the first step: only those are used
+    least_count                        what `n` is raised to
     """
 
     constants: Constants
@@ -43,11 +46,12 @@ class Step:
     v_ref: np.ndarray
     total_drift: np.ndarray
     reference_error: float
+    least_count: int = 2
 
     @property
     def n(self) -> np.ndarray:
         """The count, raised to 2 so that every formula is defined. Claims say where they apply."""
-        return np.maximum(self.visits, 2 + 0 * self.visits)
+        return np.maximum(self.visits, self.least_count + 0 * self.visits)
 
     @property
     def twice(self) -> np.ndarray:
@@ -78,22 +82,41 @@ class Step:
         return self.constants.beta / np.sqrt(np.maximum(self.visits, 1 + 0 * self.visits))
 
     @property
-    def term_ii(self) -> np.ndarray:
+    def term_ii_parts(self) -> tuple[np.ndarray, ...]:
         c, n = self.constants, self.n
-        roots = np.sqrt(6 * variance(self.p_bar, self.v_ref) * c.L / n) + np.sqrt(4 * c.H * c.L / (c.S * n))
-        return roots + 8 * c.root_S * c.H * c.L / (3 * n)
+        by_variance = np.sqrt(6 * variance(self.p_bar, self.v_ref) * c.L / n)
+        return by_variance, np.sqrt(4 * c.H * c.L / (c.S * n)), 8 * c.root_S * c.H * c.L / (3 * n)
+
+    @property
+    def term_iii_parts(self) -> tuple[np.ndarray, ...]:
+        c, n, drift = self.constants, self.n, np.abs(self.v - self.v_ref)
+        widths = np.sqrt(2 * self.p_bar * (1 - self.p_bar) * c.L / (n[..., None] - 1))
+        return (widths * drift).sum(axis=-1), 7 * c.L / (3 * n) * self.total_drift
+
+    @property
+    def term_iv_parts(self) -> tuple[np.ndarray, ...]:
+        c, n = self.constants, self.n
+        return np.sqrt(4 * c.H * c.ell / n), 7 * c.S * c.H * c.L / (3 * n), c.unset_part / n
+
+    @property
+    def term_i(self) -> np.ndarray:
+        return self.constants.f1_radius(self.n)
+
+    @property
+    def term_ii(self) -> np.ndarray:
+        return reduce(add, self.term_ii_parts)
 
     @property
     def term_iii(self) -> np.ndarray:
-        c, n, drift = self.constants, self.n, np.abs(self.v - self.v_ref)
-        widths = np.sqrt(2 * self.p_bar * (1 - self.p_bar) * c.L / (n[..., None] - 1))
-        return (widths * drift).sum(axis=-1) + 7 * c.L / (3 * n) * self.total_drift
+        return reduce(add, self.term_iii_parts)
+
+    @property
+    def term_iv(self) -> np.ndarray:
+        return reduce(add, self.term_iv_parts)
 
     @property
     def u(self) -> np.ndarray:
-        c, n = self.constants, self.n
-        term_iv = np.sqrt(4 * c.H * c.ell / n) + 7 * c.S * c.H * c.L / (3 * n) + c.unset_part / n
-        return c.f1_radius(n) + self.term_ii + self.term_iii + term_iv
+        return self.term_i + self.term_ii + self.term_iii + self.term_iv
 
 
 def variance(p: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -112,28 +135,34 @@ def transition_usage(
     return np.maximum(np.maximum(f2, f3), f4)
 
 
-def counts_behind_first_q(run: Evidence) -> Counts:
+def counts_behind_q(run: Evidence, t: int) -> Counts:
+    """Those from which the Q of the block's episode t was computed."""
     counts = run.history.ledger.counts.copy()
-    if not run.settings.lagged:
-        first = {name: getattr(run.visits, name)[:, :1].copy() for name in ("cells", "places", "costs")}
-        add_visits(counts, run.visits._replace(**first))
+    if end := t + (not run.settings.lagged):
+        so_far = {name: getattr(run.visits, name)[:, :end].copy() for name in ("cells", "places", "costs")}
+        add_visits(counts, run.visits._replace(**so_far))
     return counts
 
 
 @shared
 def first_step(run: Evidence) -> Step:
-    grid, counts = Grid(run.truth, run.support), counts_behind_first_q(run)
+    return step_at(run, 0, run.history.start.v_ref)
+
+
+def step_at(run: Evidence, t: int, v_ref: np.ndarray) -> Step:
+    """The block's episode t, which found the references `v_ref` [H,S]."""
+    grid, counts = Grid(run.truth, run.support), counts_behind_q(run, t)
     visits = counts.visits.reshape(run.q.shape[:3]).astype(np.float64)
-    v, v_ref, v_star = run.v[..., 0], run.history.start.v_ref, run.truth.v_star[..., 0]
+    v, v_star = run.v[..., t], run.truth.v_star[..., 0]
     return Step(
         constants=run.constants,
         bonus_scale=run.settings.bonus_scale,
-        tolerance=float(run.tolerance.absolute()[0]),
+        tolerance=float(run.tolerance.absolute()[t]),
         visits=visits,
         cost=run.truth.cost[..., 0],
         mean_cost=counts.cost_sums.reshape(visits.shape) / np.maximum(visits, 1),
-        q=run.q[..., 0],
-        bonus=run.bonus[..., 0],
+        q=run.q[..., t],
+        bonus=run.bonus[..., t],
         p=grid.p,
         p_bar=grid.gather(counts) / np.maximum(visits, 1)[..., None],
         v_star=grid.at_successors(v_star),

@@ -12,13 +12,20 @@ SINGLE_PRECISION = 1e-5
 NOTICEABLE = 100
 
 _ROUNDING = float(np.finfo(np.float64).eps)
+_SINGLE_ROUNDING = float(np.finfo(np.float32).eps)
 
 
 class Tolerance:
-    """For each episode of a block. `played` [B] counts the episodes of the trace up to that one."""
+    """For each episode of a block. `played` [B] counts the episodes of the trace up to that one.
+
+    rounding  the relative spacing of the agent's floats
+    creep     how far rounding may carry a policy in each episode, always the same way
+    """
 
     def __init__(self, S: int, A: int, H: int, played: np.ndarray, single_precision: bool) -> None:
         base = SINGLE_PRECISION if single_precision else DOUBLE_PRECISION
+        self.rounding = _SINGLE_ROUNDING if single_precision else _ROUNDING
+        self.creep = max(2 * self.rounding, 1e-12)
         ones = np.ones(len(played))
         self.relative: dict[Size, np.ndarray] = {
             "probability": (base + _ROUNDING * (S + A)) * ones,

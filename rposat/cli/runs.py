@@ -43,9 +43,12 @@ def run(
             metavar="K",
             help=(
                 "Episodes to play, as 200000 or 2e5. "
-                "By default 1e6; 2e4 for a Python agent; 2 from a snapshot."
+                "By default 1e6; 2e4 for a Python agent; from a snapshot, up to 5,000."
             ),
         ),
+    ] = None,
+    stop_after: Annotated[
+        str | None, Option(metavar="N", help="Play only N of the episodes that the agent is told of.")
     ] = None,
     agent: options.Agent = None,
     rewards: options.Rewards = False,
@@ -84,6 +87,7 @@ def run(
         claims=claims or None,
         extra_claims=extra_claims or (),
         require=require or None,
+        stop_after=stop_after,
         record=record,
     )
     _judge(play, as_json, out)
@@ -98,6 +102,9 @@ def check(
     episodes: Annotated[
         str | None,
         Option(metavar="K", help="The K in the logarithms. By default the episode that the trace ends in."),
+    ] = None,
+    stop_after: Annotated[
+        str | None, Option(metavar="N", help="The run was meant to stop after N episodes, before K.")
     ] = None,
     snapshot: options.From = None,
     horizon: options.Horizon = None,
@@ -127,6 +134,7 @@ def check(
         trace,
         None if mdp is None else rposat.load_mdp(mdp, horizon=horizon, start=start),
         episodes=episodes,
+        stop_after=stop_after,
         snapshot=snapshot,
         delta=delta,
         bonus_scale=bonus_scale,
@@ -207,7 +215,7 @@ def snapshot(
         )
     else:
         say(f"Wrote {out}: the state after {built.episode:,} episodes.")
-        say(f"Take a step from it with: {command('run', *mdp_words(model), f'--from={out}')}")
+        say(f"Run from it with: {command('run', *mdp_words(model), f'--from={out}')}")
 
 
 COMMANDS = (run, check, solve, snapshot)

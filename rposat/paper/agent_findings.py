@@ -76,7 +76,7 @@ class AgentAudit(Audit):
 
     @property
     def exit_code(self) -> int:
-        overdue = set(self.unexercised) & set(self.spec.requires)
+        overdue = set(self.unexercised) & {*self.spec.requires, *self.spec.if_possible}
         return VIOLATION if self.failures else UNEXERCISED if overdue else ALL_WELL
 
     @property

@@ -1,54 +1,120 @@
-"""Runs sized for an agent in plain Python: some seconds each, and together they exercise every line."""
+"""The standard suite: runs sized for an agent in plain Python, which together exercise every line.
+
+They vary all that Algorithm 1 depends on. tests/benchmarks/mutation.py measures what they catch.
+Users' baselines hold each case by its name, so a released case is never changed.
+"""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from rposat.agents.registry import Agent
+from rposat.claims.catalogue import CLAIMS
 from rposat.claims.claim import Claim
 from rposat.claims.specs import SPECS
 from rposat.paper.suite import FIVE, Case
+from rposat.running.result import Result
 
-# Q leaves 0 within a hundred episodes, so a wrong line shows at once.
-SMALL_BONUS = Case("small-bonus", "random:states=3,actions=2,horizon=3", 2000, options={"bonus_scale": 0.01})
-FROM_THE_START = (
-    Case("random-2-2-2", "random:states=2,actions=2,horizon=2", 20_000),
-    Case("bandit", "bandit:costs=0.3/0.8", 5000),
-    Case("all-ones", "chain:states=1,actions=1,horizon=3,cost=1", 27),
+
+class AgentCase(Case):
+    """Its result leaves out the claims that are not owed at its bonus scale."""
+
+    @property
+    def bonus_scale(self) -> float:
+        return self.options.get("bonus_scale", 1)
+
+    def __call__(self) -> Result:
+        result = super().__call__()
+        owed = {
+            id: result[id] for id in result if id not in CLAIMS or CLAIMS[id].is_owed_at(self.bonus_scale)
+        }
+        return replace(result, claims=owed)
+
+
+def _case(
+    name: str, mdp: str, episodes: int, snapshot: Any = None, start: str | None = None, **options: Any
+) -> AgentCase:
+    return AgentCase(name, mdp, episodes, snapshot, options, start)
+
+
+# S, A and H differ from each other and from 1 and 2, so that one put for another shows.
+WIDE = "random:states=4,actions=5,horizon=3,noise=none"
+SPARSE = "random:states=7,actions=3,horizon=5,successors=2"
+SPREAD = "0.1,0.2,0.3,0.4"
+SMALL = "random:states=2,actions=2,horizon=2"
+
+# With a small bonus Q leaves 0 at once, so a wrong line shows within a few episodes.
+SHORT = (
+    _case("five-actions", WIDE, 150, start=SPREAD, delta=0.01, bonus_scale=0.002),
+    _case("sparse", SPARSE, 10**6, start="4", stop_after=100, delta=0.5, bonus_scale=0.001),
+    _case("large", "random:states=11,actions=8,horizon=9,stationary=true", 20, delta=1e-9, bonus_scale=1e-4),
+    # Line 18 needs S³AH³ episodes to fire, so each of these keeps some size small.
+    _case("one-state", "bandit:costs=0.9/0.2/0.7/0.4/0.6,horizon=3", 160, delta=0.3, bonus_scale=0.002),
+    _case("one-step", "random:states=3,actions=4,horizon=1", 200, start="0.1,0,0.9", bonus_scale=0.01),
+    _case("references", "random:states=2,actions=3,horizon=2", 600, start="0.2,0.8", bonus_scale=0.01),
+    _case("all-ones", "chain:states=1,actions=1,horizon=3,cost=1", 27),
 )
 FROM_SNAPSHOTS = (
-    Case("classic-5-2-5", FIVE, 200, {"episode": 10**6}),
-    Case("u-5-2-5", FIVE, 200, {"episode": 10**8}),
-    Case("stale-5-2-5", FIVE, 50, {"episode": 10**10, "references": "stale", "policy": "random"}),
+    _case("classic-5-2-5", FIVE, 50, {"episode": 10**6}),
+    _case("u-5-2-5", FIVE, 50, {"episode": 10**8}),
+    _case("stale-5-2-5", FIVE, 20, {"episode": 10**10, "references": "stale", "policy": "random"}),
+    # Some states are past line 18's threshold here, and some are not.
+    _case("threshold", WIDE, 20, {"episode": 130_000, "policy": "random"}, SPREAD, delta=0.003),
+    _case(
+        "u-early-in-k",
+        WIDE,
+        10**11,
+        {"episode": 10**10, "policy": "random"},
+        SPREAD,
+        stop_after=20,
+        delta=0.02,
+    ),
+    _case(
+        "u-sparse", SPARSE, 20, {"episode": 10**11, "references": "unset", "policy": "worst"}, "4", delta=1e-5
+    ),
+    # Cells have counts of 0, 1 and 2, and the policy's steps are still large.
+    _case("few-counts", SPARSE, 20, {"episode": 30, "policy": "random"}, "4", bonus_scale=0.001),
     # At the edge of the good event a bonus that is too small shows, however unlikely that is in a run.
-    Case("edge", FIVE, 1, {"episode": 10**11, "counts": "edge"}),
-    Case("edge-low", FIVE, 1, {"episode": 10**11, "counts": "edge-low"}),
+    _case("edge", FIVE, 1, {"episode": 10**11, "counts": "edge"}),
+    _case("edge-low", FIVE, 1, {"episode": 10**11, "counts": "edge-low"}),
 )
-# The parts of u are small beside the tolerance: too small to count in float32, or to show n − 1 for n.
-U_TRIPLED = Case(
-    "u-tripled", "random:states=3,actions=2,horizon=5", 20, {"episode": 5 * 10**6}, {"bonus_scale": 3}
+# Scale the bonus up, so that the parts of u, and n − 1 for n in them, exceed the tolerance even in float32.
+U_TRIPLED = _case(
+    "u-tripled", "random:states=3,actions=2,horizon=5", 20, {"episode": 5 * 10**6}, bonus_scale=3
 )
-U_MAGNIFIED = Case(
+U_MAGNIFIED = _case(
     "u-magnified",
     "random:states=2,actions=2,horizon=5",
     2,
     {"episode": 10**6, "references": "stale"},
-    {"bonus_scale": 100},
+    bonus_scale=100,
 )
+# The unscaled bonus from episode 1: the sums over a whole run, and costs that are neither 0 nor 1.
+LONG = (_case("random-2-2-2", SMALL, 14_000), _case("fractions", "bandit:costs=0.45/0.95,noise=none", 2000))
+# With neither snapshots nor the lines of Algorithm 1, only length can exercise a large bonus.
+LONGER = (_case("random-2-2-2", SMALL, 20_000), _case("bandit", "bandit:costs=0.3/0.8", 5000))
 # The shortest run that we know in which u wins, for an agent that cannot start from a snapshot.
-UP_TO_U = Case("up-to-u", "random:states=2,actions=1,horizon=5", 80_000, options={"delta": 0.9})
+UP_TO_U = _case("up-to-u", "random:states=2,actions=1,horizon=5", 80_000, delta=0.9)
+
+
+def standard_cases(agent: Agent, spec: str) -> list[AgentCase]:
+    """Longest first."""
+    if agent.can_restore:
+        return [*LONG, *SHORT, *FROM_SNAPSHOTS, U_TRIPLED, U_MAGNIFIED]
+    needs_u = "q-backup" in SPECS[spec].requires  # any variant of RPO-SAT, whose own u may be the fault
+    return [UP_TO_U, *LONG, *SHORT] if needs_u else [*LONGER, *SHORT]
 
 
 def suite_for(
-    agent: Agent, spec: str, claims: Iterable[Claim], extra: Iterable[Claim] = (), **options: Any
+    agent: Agent, spec: str, claims: Iterable[Claim] | None, extra: Iterable[Claim] = (), **options: Any
 ) -> list[Case]:
-    """The cases that judge `claims` and the user's `extra` ones, longest first. `options` go to every run."""
-    claims, extra = list(claims), list(extra)
-    needs_u = "q-backup" in SPECS[spec].requires  # any variant of RPO-SAT, whose own u may be the fault
-    cases = (
-        [*FROM_THE_START, *FROM_SNAPSHOTS] if agent.can_restore else [*[UP_TO_U] * needs_u, *FROM_THE_START]
-    )
-    on_any_bonus = [claim for claim in claims if not claim.rests_on_bonus]
-    chosen = [case.with_options(claims=claims, extra_claims=extra) for case in cases]
-    scaled = (SMALL_BONUS, U_TRIPLED, U_MAGNIFIED) if agent.can_restore else (SMALL_BONUS,)
-    chosen += [case.with_options(claims=on_any_bonus) for case in scaled]
-    return [case.with_options(agent=agent, spec=spec, **options) for case in chosen]
+    """The cases that judge `claims` (by default the spec's) and the user's `extra` ones.
+
+    `options` go to every run. The user's claims are judged only with the paper's own bonus.
+    """
+    claims, extra = claims and list(claims), list(extra)
+    options |= {"agent": agent, "spec": spec, "claims": claims}
+    return [
+        case.with_options(extra_claims=extra * (case.bonus_scale == 1), _advise=case.mdp == SMALL, **options)
+        for case in standard_cases(agent, spec)
+    ]

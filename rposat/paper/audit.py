@@ -8,7 +8,7 @@ from rposat.agents.registry import REFERENCE, Agent, AnyAgent, find_agent
 from rposat.algebra import PROOFS, ProofResult
 from rposat.claims.catalogue import CLAIMS, ON_REQUEST
 from rposat.claims.events import FAILURE_EVENTS
-from rposat.claims.specs import select
+from rposat.claims.specs import SPECS, select
 from rposat.errors import InputError
 from rposat.paper.agent_findings import AgentAudit
 from rposat.paper.agent_suite import suite_for
@@ -63,9 +63,7 @@ def _audit_agent(
 ) -> AgentAudit:
     chosen = select(agent.spec if spec is None else spec, None, None, from_snapshot=True)
     # Every claim is evidence for some statement, whether or not the agent owes it.
-    claims = {id: claim for id, claim in CLAIMS.items() if id not in ON_REQUEST or id == "bonus-ceiling"} | {
-        claim.id: claim for claim in chosen.owes
-    }
+    claims = {claim.id: claim for claim in (*SPECS["rpo-sat"].owes, CLAIMS["bonus-ceiling"], *chosen.owes)}
     cases = suite_for(agent, chosen.name, claims.values(), **options)
     if agent.can_restore:
         cases += [case.with_options(agent=agent, spec=chosen.name, **options) for case in _witness_cases()]

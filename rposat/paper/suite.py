@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 from rposat.claims.catalogue import CLAIMS
 from rposat.claims.events import FAILURE_EVENTS
-from rposat.mdp import MDP
+from rposat.mdp import MDP, load_mdp
 from rposat.running.result import Result
 from rposat.running.run import run
 from rposat.trace import Snapshot
@@ -14,18 +14,23 @@ from rposat.trace import Snapshot
 
 @dataclass(frozen=True)
 class Case:
-    """`start` is a snapshot or the arguments of one, and `options` are those of the run."""
+    """`start` is a snapshot or the arguments of one, and `options` are those of the run.
+
+    `start_state` takes the place of the MDP's own, and is written as for --start.
+    """
 
     name: str
     mdp: str | MDP
     episodes: int
     start: Mapping[str, Any] | Snapshot | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
+    start_state: str | None = None
 
     def __call__(self) -> Result:
-        return run(self.mdp, self.episodes, snapshot=self.start, require="none", **self.options)
+        mdp = load_mdp(self.mdp, start=self.start_state)
+        return run(mdp, self.episodes, snapshot=self.start, require="none", **self.options)
 
-    def with_options(self, **options: Any) -> "Case":
+    def with_options(self, **options: Any) -> Self:
         return replace(self, options={**self.options, **options})
 
     def narrowed_to(self, claims: Collection[str]) -> "Case | None":

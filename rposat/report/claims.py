@@ -9,6 +9,7 @@ from rich.text import Text
 from rposat.claims.catalogue import CLAIMS, FAMILIES
 from rposat.claims.claim import Claim
 from rposat.claims.outcomes import ClaimResult
+from rposat.claims.rewards import worded
 from rposat.report.console import coloured, say, show_table
 from rposat.running.commands import setting_words
 from rposat.running.documents import document
@@ -57,8 +58,9 @@ def show_result(result: Result) -> None:
     say()
     show_outcomes({id: claim for id, claim in result.items() if claim.outcome != "skipped"})
     say()
-    say(f"Regret {result.regret:,.1f}, in costs. The largest SAT sum is {max(result.sat_sums):,.1f}.")
-    show_violations(result.values())
+    units = "rewards" if result.rewards else "costs"
+    say(f"Regret {result.regret:,.1f}, in {units}. The largest SAT sum is {max(result.sat_sums):,.1f}.")
+    show_violations(result.values(), result.rewards)
     _show_untested(result.values())
     show_verdict(result.verdict, result.exit_code)
 
@@ -72,11 +74,11 @@ def show_outcomes(claims: Mapping[str, ClaimResult]) -> None:
     say(LEGEND, "dim")
 
 
-def show_violations(claims: Iterable[ClaimResult]) -> None:
+def show_violations(claims: Iterable[ClaimResult], in_rewards: bool = False) -> None:
     violated = [(claim, claim.first_violation) for claim in claims if claim.first_violation]
     for claim, violation in sorted(violated, key=lambda pair: (pair[0].tolerated, pair[1].episode)):
         say()
-        statement = f": {CLAIMS[claim.id].statement}" if claim.id in CLAIMS else ""
+        statement = f": {worded(CLAIMS[claim.id].statement, in_rewards)}" if claim.id in CLAIMS else ""
         say(f"{claim.id} is violated{statement}", "bold" if claim.tolerated else "bold red")
         say("\n".join(filter(None, [claim.reason, violation.describe()])), indent=2)
 

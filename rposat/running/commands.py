@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rposat.claims.catalogue import CLAIMS
-from rposat.claims.specs import SPECS, Spec
+from rposat.claims.specs import Spec
 from rposat.mdp import MDP
 from rposat.trace import Settings
 
@@ -52,9 +52,13 @@ def setting_words(settings: Settings, assumed: Settings | None = None) -> list[s
 
 
 def selection_words(spec: Spec, assumed: str) -> list[str]:
-    """The flags for a spec other than the one `assumed`, and for claims that are checked only when named."""
+    """The flags for a spec other than the one `assumed`, and for the claims that were chosen or required."""
     words = [] if spec.name == assumed else ["--spec", spec.name]
     words += [f"--extra-claim={claim.named_by}" for claim in spec.owes if claim.named_by]
-    owed = {claim.id for claim in SPECS[spec.name].owes}
-    ids = [claim.id for claim in spec.owes if claim.id in CLAIMS]
-    return words if owed.issuperset(ids) else [*words, "--claim", ",".join(ids)]
+    # A claim that was passed as an object has no name that a command could find it by.
+    named = {*CLAIMS, *(claim.id for claim in spec.owes if claim.named_by)}
+    if chosen := [id for id in spec.only or () if id in CLAIMS]:
+        words += ["--claim", ",".join(chosen)]
+    if spec.told_to_require is not None:
+        words += ["--require", ",".join(id for id in spec.told_to_require if id in named) or "none"]
+    return words

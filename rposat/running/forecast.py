@@ -15,7 +15,9 @@ from rposat.agents.reference_loop import play_reference
 from rposat.claims.claim import Claim
 from rposat.claims.monitor import Monitor
 from rposat.claims.outcomes import ClaimResult
+from rposat.claims.tolerance import DOUBLE_PRECISION, SINGLE_PRECISION
 from rposat.generate.typical import TypicalRun
+from rposat.running.length import episodes_to_move_backup
 from rposat.running.trial import Trial
 from rposat.trace import episodes_per_block
 
@@ -30,13 +32,14 @@ def episodes_needed(trial: Trial, claims: Iterable[Claim], single_precision: boo
     waiting = [replace(claim, cumulative=False, given=()) for claim in claims]
     needed: dict[str, int] = {}
     typical, state = TypicalRun(mdp, start, settings.half_step), start
+    last = start.episode + trial.length
     probe = max(2, min(_PROBE_EPISODES, episodes_per_block(mdp.costs.size)))
-    for next_stop in _stops(start.episode, settings.episodes, coarse=mdp.costs.size > _MANY_CELLS):
+    for next_stop in _stops(start.episode, last, coarse=mdp.costs.size > _MANY_CELLS):
         if not waiting:
             break
         longer = replace(settings, episodes=max(settings.episodes, state.episode + probe))
         block = next(play_reference(mdp, longer, state, np.random.default_rng(0), probe))
-        if state.episode > settings.episodes:
+        if state.episode > last:
             monitor = Monitor(mdp, longer, waiting, state)
             own = trial.probe not in (None, play_reference) and trial.probe
             tried = next(own(mdp, longer, state, np.random.default_rng(0), probe)) if own else block
@@ -64,6 +67,18 @@ def with_advice(result: ClaimResult, needed: int | None, trial: Trial, single_pr
         advice += " The agent reports float32, whose tolerance hides small effects: report float64."
     if not trial.probe and trial.spec.name != "rpo-sat":
         advice += " The forecast is for RPO-SAT, and this agent may differ."
+    return replace(result, reason=f"{result.reason} {advice}", episodes_needed=needed)
+
+
+def with_advice_on_data(result: ClaimResult, trial: Trial, single_precision: bool) -> ClaimResult:
+    """For `counts-update`. From episode 1 it is exercised as soon as q-backup is, which has the advice."""
+    if result.outcome != "vacuous" or not trial.start.episode:
+        return result
+    tolerance = SINGLE_PRECISION if single_precision else DOUBLE_PRECISION
+    needed = episodes_to_move_backup(trial.mdp, trial.start, tolerance)
+    if needed is None or needed <= trial.length:  # then it is not length that the run lacks
+        return result
+    advice = f"From this snapshot, that takes about {short(needed)} episodes."
     return replace(result, reason=f"{result.reason} {advice}", episodes_needed=needed)
 
 

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
+from dataclasses import replace
 
+from rposat.claims.draws import DRAW_CLAIMS
 from rposat.claims.monitor import Monitor
 from rposat.claims.outcomes import ClaimResult
+from rposat.claims.specs import DATA_CLAIMS, narrowings
 from rposat.running.curves import Curves
-from rposat.running.forecast import episodes_needed, with_advice
+from rposat.running.forecast import episodes_needed, with_advice, with_advice_on_data
 from rposat.running.interrupts import Interrupted, interrupt_deferred
 from rposat.running.result import Result
+from rposat.running.stationary import with_stationary_hint
 from rposat.running.trial import Trial
 from rposat.trace import Block
 
@@ -25,7 +29,7 @@ def judge(
 ) -> Result:
     """Check every block. On Ctrl-C, raise Interrupted with the outcomes so far."""
     monitor, kept_curves = _monitor(trial, curves)
-    first, total = trial.start.episode, (trial.last_episode or trial.settings.episodes) - trial.start.episode
+    first, total = trial.start.episode, trial.length
     try:
         for block in blocks:
             # Partial outcomes all cover the same episodes. The first block may spend seconds compiling.
@@ -33,7 +37,7 @@ def judge(
                 monitor.observe(block)
             if progress:
                 progress(monitor.history.episode - first, total)
-        claims = monitor.results()
+        claims = with_stationary_hint(monitor.results(), monitor)
         claims = _advised(trial, monitor, claims) if advise else claims
         return _result(trial, monitor, claims, kept_curves(), partial=False)
     except KeyboardInterrupt:
@@ -46,7 +50,7 @@ def _monitor(trial: Trial, curves: bool) -> tuple[Monitor, Callable[[], Curves |
     """The monitor, and what gives its curves so far."""
     described = (trial.mdp, trial.settings, trial.spec.owes, trial.start)
     if not curves:
-        return Monitor(*described), lambda: None
+        return Monitor(*described, in_rewards=trial.in_rewards), lambda: None
     from rposat.running.curve_keeper import CurveKeeper  # it loads sympy, which takes a second
 
     def unjudged_from(id: str) -> int | None:
@@ -54,7 +58,7 @@ def _monitor(trial: Trial, curves: bool) -> tuple[Monitor, Callable[[], Curves |
         return failure[1] if failure else None
 
     keeper = CurveKeeper([claim.id for claim in trial.spec.owes], unjudged_from)
-    monitor = Monitor(*described, watcher=keeper)
+    monitor = Monitor(*described, watcher=keeper, in_rewards=trial.in_rewards)
     return monitor, keeper.curves
 
 
@@ -64,7 +68,11 @@ def _advised(trial: Trial, monitor: Monitor, claims: dict[str, ClaimResult]) -> 
         for claim in trial.spec.owes
         if claims[claim.id].outcome == "vacuous"
         and not (monitor.scores[claim.id].failed_premise or claim.of_step)
+        and claim.id not in (*DRAW_CLAIMS, *DATA_CLAIMS)  # a forecast tries too few episodes for these
     ]
+    if "counts-update" in claims:
+        advised = with_advice_on_data(claims["counts-update"], trial, monitor.single_precision)
+        claims = claims | {"counts-update": advised}
     needed = episodes_needed(trial, too_short, monitor.single_precision)
     return claims | {
         claim.id: with_advice(claims[claim.id], needed.get(claim.id), trial, monitor.single_precision)
@@ -84,7 +92,10 @@ def _result(
         notices.append(
             f"This starts from a snapshot at episode {trial.start.episode:,}. No run need reach that state."
         )
-    return Result(
+    excused = [
+        id for id in trial.spec.if_possible if claims[id].outcome == "vacuous" and monitor.scores[id].excused
+    ]
+    result = Result(
         mdp=mdp.name,
         states=mdp.states,
         actions=mdp.actions,
@@ -93,7 +104,7 @@ def _result(
         seed=trial.seed,
         settings=trial.settings,
         spec=trial.spec.name,
-        required=trial.spec.requires,
+        required=(*trial.spec.requires, *(id for id in trial.spec.if_possible if id not in excused)),
         episodes=monitor.history.episode - trial.start.episode,
         from_episode=trial.start.episode,
         partial=partial,
@@ -102,4 +113,15 @@ def _result(
         sat_sums=tuple(monitor.sat_sums.tolist()),
         claims=claims,
         curves=curves,
-    ).repeated_by(trial.command)
+        rewards=trial.in_rewards,
+    )
+    caveats = narrowings(trial.spec, from_snapshot=trial.start.episode > 0)
+    if excused and not result.unexercised:
+        caveats.append(
+            f"Whether the agent uses this run's own data was not tested ({', '.join(excused)}): "
+            "the run has too few episodes, or too little randomness, to show it."
+        )
+    planned = trial.settings.episodes - trial.start.episode
+    if trial.length < planned:
+        caveats.append(f"It covers only the first {trial.length:,} of {planned:,} episodes.")
+    return replace(result, caveats=tuple(caveats)).repeated_by(trial.command)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from rposat.claims.comparison import extreme
 from rposat.claims.outcomes import ClaimResult
 
 
@@ -17,7 +18,9 @@ def pooled(results: Sequence[ClaimResult]) -> ClaimResult:
     figures: dict[str, float] = {}
     for one in results:
         branches.update(one.branches)
-        figures |= {name: max(value, figures.get(name, value)) for name, value in one.figures.items()}
+        figures |= {
+            name: extreme(name)(value, figures.get(name, value)) for name, value in one.figures.items()
+        }
     return ClaimResult(
         id=leading.id,
         outcome=leading.outcome,

@@ -23,6 +23,9 @@ class Result(Mapping[str, ClaimResult]):
     sat_sums      SAT_h for each step
     command       repeats the run, if any command can
     curves        what the report plots, if it was asked for
+    cut_short     it is a recording that stops far short of its plan, and no stop was declared
+    caveats       sentences that say what the verdict leaves out
+    rewards       the agent maximises rewards, and messages are in them
     """
 
     mdp: str
@@ -43,6 +46,9 @@ class Result(Mapping[str, ClaimResult]):
     claims: Mapping[str, ClaimResult]
     command: str | None = None
     curves: Curves | None = None
+    cut_short: bool = False
+    caveats: tuple[str, ...] = ()
+    rewards: bool = False
 
     def __getitem__(self, id: str) -> ClaimResult:
         return self.claims[id]
@@ -73,14 +79,25 @@ class Result(Mapping[str, ClaimResult]):
     def exit_code(self) -> int:
         if self.failed:
             return VIOLATION
-        return INTERRUPTED if self.partial else UNEXERCISED if self.unexercised else ALL_WELL
+        return (
+            INTERRUPTED if self.partial else UNEXERCISED if self.unexercised or self.cut_short else ALL_WELL
+        )
 
     @property
     def verdict(self) -> str:
         if self.failed:
             return f"Violated: {', '.join(claim.id for claim in self.failed)}."
+        return " ".join([self._without_violation(), *self.caveats])
+
+    def _without_violation(self) -> str:
         if self.partial:
             return "Interrupted: these outcomes are partial."
+        if self.cut_short:
+            return (
+                f"Inconclusive: nothing fails, but the recording holds {self.episodes:,} of the "
+                f"{self.settings.episodes - self.from_episode:,} episodes that were planned. "
+                f"If that stop was meant, declare it with --stop-after {self.episodes}."
+            )
         if self.unexercised:
             ids = ", ".join(claim.id for claim in self.unexercised)
             return f"Inconclusive: nothing fails, but required claims were not put to the test: {ids}."

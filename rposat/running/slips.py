@@ -1,93 +1,148 @@
-"""Naming the classic slips. The start of a failing run is checked again as if the agent had made each one."""
+"""Naming the cause of a failure. A hint is given only if it has been tested against the run.
+
+The start of a failing run is checked again as if the agent had made each of the classic slips.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from rposat.claims.catalogue import CLAIMS
+from rposat.claims.claim import Claim
 from rposat.claims.monitor import Monitor
 from rposat.claims.outcomes import ClaimResult
 from rposat.claims.specs import LINE_CLAIMS
-from rposat.claims.tolerance import DOUBLE_PRECISION, SINGLE_PRECISION
+from rposat.running.bonus_faults import bonus_hint, episodes_that_fit
+from rposat.running.float32 import holds_float32, sum_is_float32
 from rposat.running.result import Result
 from rposat.running.trial import Trial
-from rposat.trace import Block, Settings
+from rposat.trace import Block, Settings, Snapshot, first_episodes
 from rposat.trace.reported import values_in_costs
 
 # A slip must explain this many episodes after the first violation too.
 _CONFIRMING_EPISODES = 200
-_AFTER_RESTORE = (
-    "This is the first episode after a snapshot. The fault may be in this line, or in restoring the snapshot."
+_FLOAT32_VALUES = (
+    "The agent's numbers are float32, but arrive as float64 or lists, and this holds within the tolerance "
+    "for float32. Report float32 arrays, or set single_precision in trace.json, or compute in float64."
 )
-_K_IS_A_GUESS = (
-    "K in the logarithms was taken from the trace's length. "
-    "If the agent had another, give it with --episodes."
-)
+_FLOAT32_SUM = "This is what a sum kept in float32 gives. Accumulators must be float64."
 
 
 @dataclass(frozen=True)
 class Slip:
+    """The run as it would have to be described, if the agent had made this mistake."""
+
     hint: str
     settings: Settings
+    start: Snapshot
     undo: Callable[[Block], Block] = lambda block: block
 
 
 def with_hints(
     result: Result, trial: Trial, again: Callable[[], Iterable[Block]], *, guessed_length: bool = False
 ) -> Result:
-    """`result` with a hint at each violated line that a slip explains. `again` gives the blocks anew."""
-    failed = [claim for claim in result.failed if claim.id in LINE_CLAIMS]
-    if not failed:
+    """`result` with a hint at each violation that something explains. `again` gives the blocks anew."""
+    owed = {claim.id: claim for claim in trial.spec.owes}
+    failed = [claim for claim in result.failed if claim.id in CLAIMS]
+    if not (firsts := [_played(claim, trial) for claim in failed if claim.exact]):
         return result
-    explained = _explained(trial, again(), failed)
-    hinted = {}
-    for claim in failed:
-        hint = explained.get(claim.id) or _float32_drift(claim, result)
-        hint = hint or (_K_IS_A_GUESS if guessed_length and claim.id == "bonus-formula" else None)
-        assert claim.first_violation
-        restored = (
-            trial.start.episode
-            and not trial.probe
-            and claim.first_violation.episode == trial.start.episode + 1
-        )
-        hint = hint or (_AFTER_RESTORE if restored else None)
-        hinted[claim.id] = replace(claim, first_violation=replace(claim.first_violation, hint=hint))
+    until = min(firsts) + _CONFIRMING_EPISODES
+    early = {claim.id: claim for claim in failed if _played(claim, trial) <= until}
+    claims = [claim for id, claim in owed.items() if id in early or id in LINE_CLAIMS]
+
+    def opening() -> Iterator[Block]:
+        return first_episodes(again(), until)
+
+    slips = [*_slips(trial), *_slips_in_restoring(trial)]
+    if guessed_length and "bonus-formula" in early and (K := episodes_that_fit(trial, opening())):
+        hint = f"The bonus has K = {K:,} in its logarithms. If that is the agent's K, give --episodes {K}."
+        slips.append(Slip(hint, replace(trial.settings, episodes=K), trial.start))
+    hints = _explained(trial, opening(), claims, slips)
+    for id in early.keys() - hints.keys():
+        violation = early[id].first_violation
+        assert violation
+        if id == "bonus-formula":
+            hints[id] = bonus_hint(trial, opening(), violation)
+        elif id in ("q-backup", "reference-update") and sum_is_float32(trial, opening(), violation):
+            hints[id] = _FLOAT32_SUM
+    hinted = {id: early[id].with_hint(hint) for id, hint in hints.items() if hint and id in early}
     return replace(result, claims={**result.claims, **hinted})
+
+
+def _played(claim: ClaimResult, trial: Trial) -> int:
+    assert claim.first_violation
+    return claim.first_violation.episode - trial.start.episode
 
 
 def _slips(trial: Trial) -> Iterator[Slip]:
     settings = trial.settings
-    yield Slip("", settings)  # no slip: an agent with randomness of its own may not fail again
+
+    def reading(hint: str, **changed: float) -> Slip:
+        return Slip(hint, replace(settings, **changed), trial.start)  # type: ignore[arg-type]
+
+    def reporting(hint: str, undo: Callable[[Block], Block]) -> Slip:
+        return Slip(hint, settings, trial.start, undo)
+
     step = (
         "the whole step η_k: leave out --half-step"
         if settings.half_step
         else "half the step, as line 16 is printed: say so with --half-step"
     )
-    yield Slip(f"The agent takes {step}.", replace(settings, half_step=not settings.half_step))
+    yield reading(f"The agent takes {step}.", half_step=not settings.half_step)
     order = (
         "before computing Q^k: leave out --lagged"
         if settings.lagged
         else "after computing Q^k: say so with --lagged"
     )
-    yield Slip(f"The agent counts episode k {order}.", replace(settings, lagged=not settings.lagged))
+    yield reading(f"The agent counts episode k {order}.", lagged=not settings.lagged)
     late = (
         "The policy is reported after its update. Report π^k, "
         "the one that was played: copy it before line 16."
     )
-    yield Slip(late, settings, _policy_one_episode_later(trial.start.policy))
-    rewards = (
-        "q and v are sums of rewards. Give --rewards, "
+    yield reporting(late, _policy_one_episode_later(trial.start.policy))
+    units = (
+        "q and v are sums of costs. Leave out --rewards; in a trace, store costs, not rewards."
+        if trial.in_rewards
+        else "q and v are sums of rewards. Give --rewards, "
         "or use rposat.maximising; in a trace, store rewards, not costs."
     )
-    yield Slip(rewards, settings, values_in_costs)
-    yield Slip(rewards, settings, lambda block: replace(values_in_costs(block), costs=1 - block.costs))
+    yield reporting(units, values_in_costs)
+    yield reporting(units, lambda block: replace(values_in_costs(block), costs=1 - block.costs))
+    yield reporting("The agent learns from 1 − cost, where it should learn from the cost.", _costs_flipped)
+    yield reporting(_FLOAT32_VALUES, partial(_as_float32_if_it_is, in_rewards=trial.in_rewards))
     if 5 * settings.delta < 1:
-        yield Slip(
-            "The logarithms have δ where the paper has δ′ = δ/5.", replace(settings, delta=5 * settings.delta)
+        yield reading("The logarithms have δ where the paper has δ′ = δ/5.", delta=5 * settings.delta)
+    if settings.delta != Settings.delta:
+        yield reading(
+            f"The agent has δ = {Settings.delta}, whatever settings.delta is.", delta=Settings.delta
         )
     if settings.bonus_scale != 1:
-        yield Slip("The agent ignores settings.bonus_scale.", replace(settings, bonus_scale=1))
+        yield reading("The agent ignores settings.bonus_scale.", bonus_scale=1)
+
+
+def _slips_in_restoring(trial: Trial) -> Iterator[Slip]:
+    if not trial.start.episode:
+        return
+    H, S, A = trial.start.policy.shape
+    new = vars(Snapshot.initial(S, A, H))
+    counts = ("transitions", "transition_counts", "cost_sums")
+    for names in (("episode",), ("policy",), ("v_ref",), ("value_sums",), ("cost_sums",), counts, tuple(new)):
+        forgetful = replace(trial.start, **{name: new[name] for name in names})
+        yield Slip(
+            f"The agent is not restoring the snapshot's {', '.join(names)}.", trial.settings, forgetful
+        )
+
+
+def _costs_flipped(block: Block) -> Block:
+    return replace(block, costs=1 - block.costs)
+
+
+def _as_float32_if_it_is(block: Block, in_rewards: bool) -> Block:
+    """The wider tolerance hides small faults of any kind, so the numbers themselves must show it."""
+    own = values_in_costs(block) if in_rewards else block  # the conversion is its own inverse
+    return replace(block, single_precision=True) if holds_float32(own) else block
 
 
 def _policy_one_episode_later(first: np.ndarray) -> Callable[[Block], Block]:
@@ -101,32 +156,20 @@ def _policy_one_episode_later(first: np.ndarray) -> Callable[[Block], Block]:
     return undo
 
 
-def _explained(trial: Trial, blocks: Iterable[Block], failed: list[ClaimResult]) -> dict[str, str]:
-    """The hint of a slip under which lines that failed hold, and no other line fails."""
-    assert failed[0].first_violation
-    until = failed[0].first_violation.episode + _CONFIRMING_EPISODES
-    lines = [CLAIMS[claim.id] for claim in trial.spec.owes if claim.id in LINE_CLAIMS]
-    monitors = [(slip, Monitor(trial.mdp, slip.settings, lines, trial.start)) for slip in _slips(trial)]
+def _explained(
+    trial: Trial, blocks: Iterable[Block], claims: list[Claim], slips: list[Slip]
+) -> dict[str, str | None]:
+    """The hint of a slip under which claims that failed hold, and no other fails."""
+    # No slip comes first: an agent with entropy of its own may not fail again.
+    slips = [Slip("", trial.settings, trial.start), *slips]
+    monitors = [Monitor(trial.mdp, slip.settings, claims, slip.start) for slip in slips]
     for block in blocks:
-        for slip, monitor in monitors:
+        for slip, monitor in zip(slips, monitors, strict=True):
             monitor.observe(slip.undo(block))
-        if monitor.history.episode >= until:
-            break
-    violated = [{id for id, score in monitor.scores.items() if score.violation} for _, monitor in monitors]
-    best, (slip, _) = min(zip(violated, monitors, strict=True), key=lambda pair: len(pair[0]))
-    return dict.fromkeys(violated[0] - best, slip.hint) if best < violated[0] else {}
-
-
-def _float32_drift(claim: ClaimResult, result: Result) -> str | None:
-    """Each term of a float32 sum adds a relative error of at most 2⁻²⁴, so its drift stays small."""
-    violation = claim.first_violation
-    assert violation
-    first_error = abs(violation.left - violation.right) / result.horizon
-    tolerance = SINGLE_PRECISION if first_error > SINGLE_PRECISION else DOUBLE_PRECISION
-    worst_error = (claim.usage or np.inf) * tolerance
-    drift = 2**-24 * (result.episodes + 4)
-    mean = {"q-backup": result.horizon, "reference-update": abs(violation.right)}.get(claim.id, 0)
-    explained = abs(violation.left - violation.right) < drift * mean and worst_error < drift
-    if explained and first_error < 3 * SINGLE_PRECISION and not result.from_episode:
-        return "This looks like the drift of a sum kept in float32. Accumulators must be float64."
-    return None
+    # A claim that a slip causes to be skipped has not been seen to hold.
+    outcomes = [monitor.results() for monitor in monitors]
+    unexplained = [
+        {id for id, claim in found.items() if claim.outcome in ("violated", "skipped")} for found in outcomes
+    ]
+    best, slip = min(zip(unexplained, slips, strict=True), key=lambda pair: len(pair[0]))
+    return dict.fromkeys(unexplained[0] - best, slip.hint) if best < unexplained[0] else {}

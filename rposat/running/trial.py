@@ -16,7 +16,9 @@ from rposat.trace import Settings, Snapshot
 class Trial:
     """All that decides a run's verdict, but for its blocks. `command` repeats it, if any can.
 
-    `last_episode` is for a trace that ends before episode K. `probe` is the agent to forecast with.
+    last_episode  where it ends, if that may be before episode K
+    probe         the agent to forecast with
+    in_rewards    the agent maximises rewards
     """
 
     mdp: MDP
@@ -28,6 +30,12 @@ class Trial:
     command: str | None = None
     last_episode: int | None = None
     probe: Player | None = None
+    in_rewards: bool = False
+
+    @property
+    def length(self) -> int:
+        """How many episodes are played."""
+        return (self.last_episode or self.settings.episodes) - self.start.episode
 
 
 def start_of(mdp: MDP, snapshot: Snapshot | StrPath | None) -> Snapshot:

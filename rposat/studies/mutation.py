@@ -19,7 +19,7 @@ from rposat.studies.faults.findings import CaseSummary, Catch, MutantResult, Mut
 # S, A and H differ, so that one put for another shows. With A = 2, several wrong projections are right.
 UNEVEN = "random:states=5,actions=3,horizon=4"
 CASES = (
-    # Q leaves 0 at once. S³AH³ = 192, so line 18 is met with equality in episode 192.
+    # Q leaves 0 at once. S³AH³ = 192, so line 18 first fires in episode 192.
     Case("small-bonus", "random:states=2,actions=3,horizon=2", 400, options={"bonus_scale": 0.01}),
     # The run that one would write first. Of the first ten seeds, Q leaves 0 soonest with this one.
     Case("paper-bonus", "random:states=2,actions=2,horizon=2,seed=8", 2500),

@@ -1,6 +1,6 @@
 """Plain records that pass from an agent to the checker: settings, blocks and snapshots."""
 
-from rposat.trace.block import Block, Trajectories, episodes_per_block
+from rposat.trace.block import Block, Trajectories, episodes_per_block, first_episodes
 from rposat.trace.settings import MAX_EPISODES, Settings, as_seed, whole_number
 from rposat.trace.snapshot import Snapshot
 
@@ -12,5 +12,6 @@ __all__ = [
     "Trajectories",
     "as_seed",
     "episodes_per_block",
+    "first_episodes",
     "whole_number",
 ]

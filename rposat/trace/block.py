@@ -1,6 +1,7 @@
 """A stretch of consecutive episodes of a run."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +51,19 @@ class Block:
 
     def __len__(self) -> int:
         return self.states.shape[-1]
+
+
+def first_episodes(blocks: Iterable[Block], episodes: int) -> Iterator[Block]:
+    """The blocks that hold this many episodes, with the last one cut to fit."""
+    for block in blocks:
+        if len(block) > episodes:
+            arrays = {name: array for name, array in vars(block).items() if isinstance(array, np.ndarray)}
+            cut: dict = {name: array[..., :episodes].copy() for name, array in arrays.items()}
+            block = replace(block, **cut)
+        yield block
+        episodes -= len(block)
+        if not episodes:
+            return
 
 
 def episodes_per_block(numbers_per_episode: int) -> int:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import field_validator
+from pydantic import PositiveInt, field_validator
 
 from rposat.errors import InputError
 from rposat.files import StrPath, check_format, located, read_json
@@ -20,12 +20,16 @@ MANIFEST = "trace.json"
 class Manifest(Record):
     """Every key is optional.
 
-    recorded  the episodes in the files; an explicit null while they are being written
-    snapshot  a file, relative to the folder
-    mdp       a document, a spec, or a file relative to the folder
+    recorded    the episodes in the files; an explicit null while they are being written
+    stop_after  the run was meant to end after this many episodes, before K
+    maximises   the agent worked in rewards, so messages are in them even if the files hold costs
+    snapshot    a file, relative to the folder
+    mdp         a document, a spec, or a file relative to the folder
     """
 
     recorded: int | None = None
+    stop_after: PositiveInt | None = None
+    maximises: bool = False
     agent: str = ""
     seed: int | None = None
     spec: str | None = None

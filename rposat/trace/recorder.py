@@ -27,7 +27,7 @@ from rposat.trace import reported
 from rposat.trace.block import Block
 from rposat.trace.manifest import FORMAT, MANIFEST
 from rposat.trace.parts import npz_files
-from rposat.trace.settings import Settings, as_seed
+from rposat.trace.settings import Settings, as_seed, whole_number
 from rposat.trace.snapshot import Snapshot
 
 SNAPSHOT = "snapshot.npz"
@@ -39,6 +39,7 @@ class Recorder:
     """Records a run that has its own loop. Use it in a `with` block, and call `add` after each episode.
 
     Whatever is given here need not be given to `rposat check`. An earlier recording in `folder` is replaced.
+    `stop_after` declares that the run ends after that many episodes, before the K of its `settings`.
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class Recorder:
         spec: str | None = None,
         agent: str = "",
         seed: int | None = None,
+        stop_after: int | None = None,
     ) -> None:
         if not isinstance(settings, Settings | None):
             raise InputError(f"settings must be an rposat.Settings, not {settings!r:.60}.")
@@ -75,7 +77,9 @@ class Recorder:
         self._buffers: dict[str, np.ndarray] = {}
         self._start = snapshot.episode if snapshot else 0
         self._waiting = self._files = self._episodes = 0
+        declared = {} if stop_after is None else {"stop_after": whole_number("stop_after", stop_after)}
         self._clear_folder()
+        self._manifest |= declared  # only now, as an earlier recording is known by the keys that all have
         self._write_manifest()
         if snapshot:
             snapshot.save(self._folder / SNAPSHOT)
@@ -191,8 +195,10 @@ class Recorder:
         write_text(self._folder / MANIFEST, json.dumps(self._manifest, allow_nan=False) + "\n")
 
 
-def recording(blocks: Iterable[Block], recorder: Recorder) -> Iterator[Block]:
-    """The same blocks, each recorded as it passes."""
+def recording(blocks: Iterable[Block], recorder: Recorder, maximises: bool = False) -> Iterator[Block]:
+    """The same blocks, each recorded as it passes. They are in costs, even if the agent `maximises`."""
+    if maximises:
+        recorder._manifest["maximises"] = True
     for block in blocks:
         recorder._keep(reported.episode_first(block), block.single_precision)
         yield block

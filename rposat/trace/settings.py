@@ -1,7 +1,8 @@
 """The choices that Algorithm 1 leaves to whoever runs it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 
 import numpy as np
@@ -53,6 +54,20 @@ class Settings:
         object.__setattr__(self, "episodes", whole_number("episodes", self.episodes))
         object.__setattr__(self, "delta", float(self.delta))
         object.__setattr__(self, "bonus_scale", float(self.bonus_scale))
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """A generator for the agent's own draws. It is no field, so it is neither compared nor stored.
+
+        A run offers one made from its seed. Any other settings seed theirs from `np.random`.
+        """
+        return np.random.default_rng(np.random.randint(2**31, size=4))
+
+    def offering(self, rng: np.random.Generator) -> "Settings":
+        """Equal settings, whose `rng` is this one."""
+        offered = replace(self)
+        vars(offered)["rng"] = rng
+        return offered
 
 
 def as_seed(rng: int | np.random.Generator | None) -> int:

@@ -60,6 +60,10 @@ class StoredTrace:
         single = manifest.single_precision or any(part.single_precision for part in parts)
         return cls(tuple(parts), episodes, single, tuple(notices))
 
+    @property
+    def in_rewards(self) -> bool:
+        return "rewards" in self.parts[0].names
+
     def blocks(self, size: int, done: int) -> Iterator[Block]:
         """Of `size` episodes wherever the files end, as in a live run. `done` episodes came before."""
         waiting, room = [], size
@@ -83,7 +87,7 @@ class StoredTrace:
 
     def _block(self, stretches: list[dict[str, np.ndarray]]) -> Block:
         block = reported.joined(stretches, self.single_precision)
-        if "rewards" in self.parts[0].names:
+        if self.in_rewards:
             return replace(reported.values_in_costs(block), costs=1 - block.costs)
         return block
 

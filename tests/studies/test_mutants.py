@@ -76,7 +76,7 @@ def test_a_correct_variant_is_put_to_the_test_and_passes(name):
     [
         ("first-policy-random", 1),
         ("ascent", 2),  # the step of episode 1 shows in π²
-        ("threshold-strict", 2**3 * 3 * 2**3),  # the start has n = k, so n² = S³AH³k at k = S³AH³
+        ("threshold-strict", 2**3 * 3 * 2**3 + 1),  # the start has n = k, and k = S³AH³ itself is a tie
         ("threshold-constant", 14),  # the first k above √192
     ],
 )
@@ -189,7 +189,7 @@ def test_the_command_that_it_prints_repeats_the_violation(capsys):
     assert "Caught: 1 of 1." in out
     repeat = out.partition("Repeat it with: ")[2].partition("\n")[0]
     code, out, _ = command(f"{repeat} --json", capsys)
-    assert (code, json.loads(out)["claims"]["reference-update"]["first_violation"]["episode"]) == (1, 192)
+    assert (code, json.loads(out)["claims"]["reference-update"]["first_violation"]["episode"]) == (1, 193)
 
 
 def test_names_that_select_nothing_are_refused(capsys):

@@ -66,6 +66,51 @@ def step_policies(
             next_movement[h, s] = _delay(distance, next_movement[h, s], movement[h, s])
 
 
+@kernel
+def follow_policies(
+    policy: np.ndarray,
+    q: np.ndarray,
+    due: np.ndarray,
+    step_size: np.ndarray,
+    creep: float,
+    carried: tuple[np.ndarray, np.ndarray],
+    scratch: tuple[np.ndarray, np.ndarray],
+    out: np.ndarray,
+) -> None:
+    """out [H,S,A,B] = line 16 applied again and again to its own result, with the agent's Q.
+
+    In each episode that result is first moved toward the agent's policy, by a distance of at most `creep`.
+    `carried` holds the next result [H,S,A], and [H,S] whether it is apart from the agent's. Where it is
+    not, `due` is the next result. `scratch` is [A,1] and [3,1].
+    """
+    H, S, A, B = policy.shape
+    (ahead, apart), (point, work) = carried, scratch
+    for h in range(H):
+        for s in range(S):
+            for t in range(B):
+                square = 0.0
+                for a in range(A):
+                    out[h, s, a, t] = ahead[h, s, a] if apart[h, s] else due[h, s, a, t]
+                    square += (policy[h, s, a, t] - out[h, s, a, t]) ** 2
+                apart[h, s] = square > creep**2
+                if apart[h, s]:
+                    for a in range(A):
+                        pull = (policy[h, s, a, t] - out[h, s, a, t]) * creep / np.sqrt(square)
+                        point[a, 0] = out[h, s, a, t] + pull - step_size[t] * q[h, s, a, t]
+                    find_thresholds(point, work)
+                    for a in range(A):
+                        ahead[h, s, a] = max(point[a, 0] - work[0, 0], 0.0)
+
+
+@kernel
+def count_apart(left: np.ndarray, right: np.ndarray, distance: float) -> int:
+    """At how many entries two flat arrays differ by more than `distance`."""
+    count = 0
+    for entry in range(len(left)):
+        count += abs(left[entry] - right[entry]) > distance
+    return count
+
+
 @inlined
 def _delay(series: np.ndarray, first: float, out: np.ndarray) -> float:
     """out = series, one episode later. Returns the entry that falls off the end."""

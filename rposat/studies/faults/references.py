@@ -9,10 +9,10 @@ from rposat.trace import Settings
 
 @mutant("threshold-strict", 18, "reference-update")
 class ThresholdStrict(RPOSAT):
-    """The rule has > for ≥."""
+    """The rule has > for ≥, against the threshold rounded up, so it waits for one visit more."""
 
     def reference_due(self) -> np.ndarray:
-        return self.visits.sum(axis=-1) ** 2.0 > self.S**3 * self.A * self.H**3 * self.k
+        return self.visits.sum(axis=-1) > np.ceil(np.sqrt(float(self.S**3 * self.A * self.H**3 * self.k)))
 
 
 @mutant("threshold-constant", 18, "reference-update")

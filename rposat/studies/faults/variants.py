@@ -46,6 +46,15 @@ class OtherFormulas(RPOSAT):
         return np.maximum(points - threshold, 0)
 
 
+@variant("threshold-as-printed")
+class ThresholdAsPrinted(RPOSAT):
+    """Line 18 is n ≥ C₀√k in floats, which may put a tie on either side."""
+
+    def reference_due(self) -> np.ndarray:
+        C0 = self.S**1.5 * self.A**0.5 * self.H**1.5
+        return self.visits.sum(axis=-1) >= C0 * np.sqrt(self.k)
+
+
 @variant("float32-outputs")
 class Float32Outputs(RPOSAT):
     """Every reported array is float32, and is read back as such. Sums stay in float64."""

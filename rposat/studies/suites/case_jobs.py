@@ -2,9 +2,6 @@
 
 import hashlib
 import json
-import random
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -13,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rposat.agents.registry import Agent, find_agent, maximising
+from rposat.agents.seeding import GlobalDraws
 from rposat.claims.claim import Claim
 from rposat.claims.specs import Spec, select, users_claims
 from rposat.errors import InputError
@@ -20,6 +18,7 @@ from rposat.generate.snapshots import snapshot
 from rposat.mdp import MDP, load_mdp, to_document
 from rposat.running.check import check
 from rposat.running.commands import command, mdp_words, selection_words, setting_words
+from rposat.running.length import STEP_EPISODES
 from rposat.running.result import Result
 from rposat.running.run import run
 from rposat.running.trial import start_of
@@ -51,13 +50,15 @@ class LoadedCase:
 
     def _result(self, seed: int) -> Result:
         case = self.case
-        with self.code.importable(), _global_generators_seeded(seed):
+        with self.code.importable(), GlobalDraws(seed).lent():
             options: dict[str, Any] = case.settings | {"episodes": case.episodes, "snapshot": self._start()}
             options |= {"spec": case.spec, "claims": case.claims, "require": case.require}
-            options["extra_claims"] = self._own_claims()
+            options |= {"extra_claims": self._own_claims(), "stop_after": case.stop_after}
             if case.trace:
                 return check(self.folder / case.trace, self.mdp, **options)
             assert self.mdp
+            if options["snapshot"] is not None:  # stored baselines and sweeps were made with this default
+                options["episodes"] = case.episodes or STEP_EPISODES
             result = run(self.mdp, agent=self.agent(), rng=seed, **options)
             return result.repeated_by(self._command(result)) if self.start else result
 
@@ -99,7 +100,9 @@ class LoadedCase:
         """`run` cannot tell where a snapshot that it is handed came from."""
         assert self.mdp
         case, agent, mdp = self.case, self.agent(), mdp_words(self.mdp)
-        words = ["run", *mdp, *(agent.words or ()), f"--episodes={result.episodes}", f"--seed={result.seed}"]
+        planned = result.settings.episodes - result.from_episode
+        words = ["run", *mdp, *(agent.words or ()), f"--episodes={planned}", f"--seed={result.seed}"]
+        words += [f"--stop-after={case.stop_after}"] if case.stop_after else []
         words += [*setting_words(result.settings), *selection_words(self.spec(), agent.spec)]
         return command(*words, f"--from={self.folder / str(case.snapshot_file)}")
 
@@ -144,16 +147,3 @@ class Loader:
 def digest(*parts: str | bytes) -> str:
     each = (hashlib.sha256(part.encode() if isinstance(part, str) else part).digest() for part in parts)
     return hashlib.sha256(b"".join(each)).hexdigest()
-
-
-@contextmanager
-def _global_generators_seeded(seed: int) -> Iterator[None]:
-    """An agent that breaks ties with np.random or random would otherwise differ from run to run."""
-    numpy_state, python_state = np.random.get_state(), random.getstate()
-    np.random.seed(seed % 2**32)
-    random.seed(seed)
-    try:
-        yield
-    finally:
-        np.random.set_state(numpy_state)
-        random.setstate(python_state)

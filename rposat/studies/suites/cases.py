@@ -147,6 +147,7 @@ class Case(Table):
     snapshot: Annotated[Recipe | None, BeforeValidator(_recipe)] = None
     snapshot_file: Text | None = None
     episodes: Annotated[int | None, _whole("episodes")] = None
+    stop_after: Annotated[int | None, _whole("stop_after")] = None
     seeds: Annotated[tuple[int, ...], BeforeValidator(_seeds)] = (0,)
     delta: Number | None = None
     bonus_scale: Number | None = None

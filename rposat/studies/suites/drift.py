@@ -13,7 +13,7 @@ USAGE_FLOOR = 1e-4
 REGRET_FLOOR = 1e-6  # for each step played
 
 # An update accepts a departure from the baseline. It never accepts these.
-Fault = Literal["violation", "error", "unexercised"]
+Fault = Literal["violation", "error", "unexercised", "unfinished", "cut-short"]
 Departure = Literal["new-violation", "lost", "disappeared", "drift", "new-case", "stale-exception"]
 
 

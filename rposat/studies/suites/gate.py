@@ -11,7 +11,7 @@ from rposat.files import StrPath, located
 from rposat.running.interrupts import Interrupted
 from rposat.running.jobs import finished_jobs
 from rposat.running.judge import Progress
-from rposat.running.result import ALL_WELL, UNEXERCISED, Result
+from rposat.running.result import BAD_INPUT, VIOLATION, Result
 from rposat.running.workers import Failure
 from rposat.studies.suites.baseline import (
     Baseline,
@@ -22,6 +22,7 @@ from rposat.studies.suites.baseline import (
     write_baseline,
 )
 from rposat.studies.suites.case_jobs import LoadedCase, Loader
+from rposat.studies.suites.coverage import caveats, incomplete, unexercised
 from rposat.studies.suites.drift import Change, departures
 from rposat.studies.suites.gate_result import Gate
 from rposat.studies.suites.gate_suite import GateCase, as_drift, read_suite
@@ -59,11 +60,20 @@ def gate(
 
     def outcome(ended: Ended, *, interrupted: bool) -> Gate:
         measured, changes = _judged(chosen, ended, before)
-        changes += _unexercised(chosen, measured, whole_suite=whole and measured.keys() == chosen.keys())
+        changes += unexercised(chosen, measured, whole_suite=whole and measured.keys() == chosen.keys())
+        changes += incomplete(measured)
         gone = [name for name in before if name not in declared.cases]
         changes += [Change(name, "case", "disappeared", "It is no longer in the suite.") for name in gone]
         return Gate(
-            str(declared.path), str(path), before, measured, tuple(changes), update, False, interrupted
+            str(declared.path),
+            str(path),
+            before,
+            measured,
+            tuple(changes),
+            update,
+            False,
+            interrupted,
+            tuple(caveats(chosen, measured, whole_suite=whole)),
         )
 
     ended: Ended = {}
@@ -72,7 +82,7 @@ def gate(
     except KeyboardInterrupt:
         raise Interrupted(outcome(ended, interrupted=True)) from None
     found = outcome(ended, interrupted=False)
-    if not update or found.exit_code not in (ALL_WELL, UNEXERCISED):
+    if not update or found.exit_code in (VIOLATION, BAD_INPUT):
         return found
     kept = {name: entry for name, entry in before.items() if name in declared.cases}
     new = {
@@ -156,32 +166,3 @@ def _moved(name: str, case: GateCase, measured: Measured, before: Baseline) -> I
             old, new = (str(keys.get(key, "the default")) for keys in (was, now))
             yield Change(name, "case", "note", f"The suite changed {key} from {old} to {new}.", old, new)
     yield from departures(name, before[name], measured, case.drift)
-
-
-def _unexercised(
-    cases: Mapping[str, GateCase], measured: Mapping[str, Measured], *, whole_suite: bool
-) -> Iterator[Change]:
-    """What a case itself requires, it must exercise. What a spec requires, any case of the same agent may."""
-
-    def subject(name: str) -> str | None:
-        return None if cases[name].trace else cases[name].agent
-
-    reported = set()
-    for name, own in measured.items():
-        by_spec = cases[name].require is None
-        if by_spec and not whole_suite:
-            continue
-        peers = (
-            [one for other, one in measured.items() if subject(other) == subject(name)] if by_spec else [own]
-        )
-        for id in own.runs[0].required:
-            outcomes = {peer.claims[id].outcome for peer in peers if id in peer.claims}
-            if outcomes & {"held", "violated"} or (by_spec and (subject(name), id) in reported):
-                continue
-            reported.add((subject(name), id))
-            where = (
-                f"no case of {subject(name) or 'a trace'} exercises it" if by_spec else "was not exercised"
-            )
-            claim = own.claims[id]
-            message = f"{id} is required, and {where}. {claim.reason or ''}".strip()
-            yield Change(name, id, "unexercised", message, after=claim.outcome)

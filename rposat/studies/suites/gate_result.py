@@ -10,6 +10,9 @@ from rposat.running.result import ALL_WELL, BAD_INPUT, INTERRUPTED, UNEXERCISED,
 from rposat.studies.suites.baseline import Baseline, Measured
 from rposat.studies.suites.drift import Change
 
+# These leave the gate without a verdict. Any other failure is a verdict against it.
+_OPEN = {"error", "unexercised", "unfinished", "cut-short"}
+_NEVER_ACCEPTED = {"violation", "stale-exception", *_OPEN}
 _NOUNS = {
     "violation": ("violation", "violations"),
     "error": ("case could not run", "cases could not run"),
@@ -34,13 +37,14 @@ class Gate:
     updating: bool = False
     updated: bool = False
     partial: bool = False
+    caveats: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Gate of {self.suite!r}: {self.verdict}>"
 
     def fails(self, change: Change) -> bool:
         if self.updating:
-            return change.kind in ("violation", "error", "unexercised", "stale-exception")
+            return change.kind in _NEVER_ACCEPTED
         return change.kind != "note"
 
     @property
@@ -50,11 +54,13 @@ class Gate:
     @property
     def exit_code(self) -> int:
         kinds = {change.kind for change in self.failures}
-        if kinds - {"error", "unexercised"}:
+        if kinds - _OPEN:
             return VIOLATION
         if self.partial:
             return INTERRUPTED
-        return BAD_INPUT if "error" in kinds else UNEXERCISED if kinds else ALL_WELL
+        if "error" in kinds:
+            return BAD_INPUT
+        return INTERRUPTED if "unfinished" in kinds else UNEXERCISED if kinds else ALL_WELL
 
     @property
     def verdict(self) -> str:
@@ -66,11 +72,15 @@ class Gate:
         if found:
             sentences.append(f"Failed: {'; '.join(found)}.")
         elif counts:
-            ids = ", ".join(dict.fromkeys(change.subject for change in self.failures))
-            sentences.append(f"Inconclusive: required claims were not put to the test: {ids}.")
+            ids = dict.fromkeys(change.subject for change in self.failures if change.kind == "unexercised")
+            short = [change.case for change in self.failures if change.kind != "unexercised"]
+            reasons = [f"required claims were not put to the test: {', '.join(ids)}"] * bool(ids)
+            reasons += [f"recordings are unfinished or cut short: {', '.join(short)}"] * bool(short)
+            sentences.append(f"Inconclusive: {'; '.join(reasons)}.")
         if self.updating:
             sentences.append(f"Wrote {self.baseline}." if self.updated else "No baseline was written.")
-        return " ".join(sentences) or f"Passed: every case agrees with {self.baseline}."
+        sentences = sentences or [f"Passed: every case agrees with {self.baseline}."]
+        return " ".join([*sentences, *(self.caveats if self.exit_code == ALL_WELL else ())])
 
     @property
     def advice(self) -> list[str]:
@@ -86,7 +96,7 @@ class Gate:
                 "To exercise a claim, add episodes or a case with snapshot = true. "
                 'To waive it, set require to fewer claims, or to "none".'
             )
-        if kinds - {"violation", "error", "unexercised", "stale-exception"}:
+        if kinds - _NEVER_ACCEPTED:
             advice.append("If what moved is meant to, accept it with --update, and commit the baseline.")
         return advice
 

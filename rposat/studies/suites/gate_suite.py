@@ -8,12 +8,20 @@ from pydantic import BeforeValidator
 
 from rposat.errors import InputError, unknown
 from rposat.files import StrPath, located, read_toml
+from rposat.paper.agent_suite import standard_cases
 from rposat.schema import validated
+from rposat.studies.suites.case_jobs import Loader
 from rposat.studies.suites.cases import Case, Names, Text
 
 DRIFT = 0.1
 BASELINE = "rposat-baseline.json"
-_EXAMPLE = 'A case is a table such as [{}cases.river-swim], with mdp = "river-swim:states=3,horizon=3".'
+STANDARD = "standard"
+# The keys at the top of a file that reach the standard suite. Its cases set the others themselves.
+_OF_THE_AGENT = ("agent", "rewards", "spec", "lagged", "half_step", "seeds", "claims", "require", "drift")
+_EXAMPLE = (
+    'Write suite = "standard", or a case: a table such as [{}cases.river-swim], '
+    'with mdp = "river-swim:states=3,horizon=3".'
+)
 
 
 def as_drift(value: Any) -> float:
@@ -38,6 +46,10 @@ class GateCase(Case):
         return {key: value for key, value in super().declared().items() if key in Case.model_fields}
 
 
+class StandardCase(GateCase):
+    """One of the cases that pytest plays. They exercise the required claims between them."""
+
+
 @dataclass(frozen=True)
 class Suite:
     path: Path
@@ -58,15 +70,38 @@ def read_suite(file: StrPath | None) -> Suite:
             raise InputError(f"{path} has no [tool.rposat]. {_EXAMPLE.format(prefix)}")
     baseline = validated(Text, table.pop("baseline", BASELINE), where=f"{path}, at baseline")
     with located(str(path)):
+        named = table.pop("suite", None)
+        if named is not None and str(named).strip().casefold() != STANDARD:
+            raise unknown("suite", str(named), [STANDARD])
         declared = _by_name(table.pop("cases" if "cases" in table else "case", {}))
         for key in table:
             if not GateCase.own_key(key):
-                raise unknown("key", key, ["baseline", "cases", *GateCase.model_fields])
-        if not declared:
+                raise unknown("key", key, ["baseline", "suite", "cases", *GateCase.model_fields])
+        if not (declared or named):
             raise InputError(f"There are no cases. {_EXAMPLE.format(prefix)}")
         shared = GateCase.with_own_keys(table)
     cases = {name: _case(own, shared, f"{path}, case {name!r}") for name, own in declared.items()}
-    return Suite(path, path.parent / str(baseline), cases)
+    standard = _standard(shared, path) if named else {}
+    if taken := sorted(standard.keys() & cases.keys()):
+        raise InputError(f"{path}: {taken[0]!r} names a case of the standard suite. Give yours another name.")
+    return Suite(path, path.parent / str(baseline), {**standard, **cases})
+
+
+def _standard(shared: dict[str, Any], path: Path) -> dict[str, StandardCase]:
+    """Which cases there are depends on the agent, so this imports it."""
+    own = {key: shared[key] for key in _OF_THE_AGENT if key in shared}
+    any_case = validated(GateCase, own | {"mdp": "bandit"}, where=str(path))
+    with located(str(path)):
+        loaded = Loader(path.parent).load(any_case)
+        with loaded.code.importable():
+            cases = standard_cases(loaded.agent(), loaded.spec().name)
+    standard = {}
+    for case in cases:
+        keys = {"mdp": case.mdp, "episodes": case.episodes, "start": case.start_state, "snapshot": case.start}
+        keys["extra_claims"] = shared.get("extra_claims") if case.bonus_scale == 1 else None
+        given = {key: value for key, value in keys.items() if value is not None} | dict(case.options)
+        standard[f"{STANDARD}/{case.name}"] = validated(StandardCase, own | given, where=str(path))
+    return standard
 
 
 def _by_name(cases: Any) -> dict[str, Any]:

@@ -1,0 +1,133 @@
+"""Line 3: the episodes are drawn from the reported policy and from the MDP.
+
+Each test watches a sum of draws less their means, which is a martingale if line 3 is followed. The sums
+begin with the run, so a snapshot's counts play no part. docs/derivations.md derives the radius.
+"""
+
+from collections.abc import Iterator
+from math import log, sqrt
+from typing import Any
+
+import numpy as np
+
+from rposat.claims.claim import claim
+from rposat.claims.comparison import Comparison, at_most
+from rposat.claims.evidence import Evidence
+from rposat.claims.kernels.draws import Sums, Tested, sum_actions, sum_costs, sum_successors
+from rposat.claims.sums import sum_over
+from rposat.claims.truth import Support
+
+DRAW_CLAIMS = ("action-draws", "cost-draws", "successor-draws")
+# The chance that any of the three is ever violated in a run that follows line 3, however long.
+FALSE_ALARM = 1e-6
+
+_BETS = 32  # for each sum and sign, with sizes a factor of 2 apart
+_BETWEEN_BETS = 3 / sqrt(8)  # what the nearest bet loses to the best one
+_POOLED_SUMS = 4
+
+
+def radius(variance: np.ndarray, logarithm: float) -> np.ndarray:
+    """A sum whose terms have these variances in all stays within this, at every time."""
+    return logarithm / 3 + np.sqrt(np.maximum(variance, 1) * (2 * logarithm * _BETWEEN_BETS**2))
+
+
+def _logarithm(run: Evidence) -> float:
+    """From the union bound over every sum that the three claims watch."""
+    sums = 2 * run.H * run.S * run.A + _transitions(run) + run.S + _POOLED_SUMS
+    return log(2 * _BETS * sums / FALSE_ALARM)
+
+
+def _transitions(run: Evidence) -> int:
+    support = run.truth.support
+    return len(support.targets) * (run.H if support.rows_per_step == 0 else 1)
+
+
+def _prepared(run: Evidence, name: str, rows: int, outcomes: int, steps: int) -> tuple[Sums, Tested]:
+    sums = run.history.carry(name, run.B, lambda: Sums(np.zeros(rows), *np.zeros((2, outcomes))))
+    visits, excess, variance, outcome = np.empty((4, steps, run.B))
+    return sums, Tested(visits, excess, variance, outcome, np.zeros((2, run.B)))
+
+
+def _in_each_row(run: Evidence, tested: Tested, part: str, random: Any = True, **place: Any) -> Comparison:
+    logarithm = _logarithm(run)
+    allowed = radius(tested.variance, logarithm) / tested.visits
+    exercised = random & (tested.variance >= 1) & (allowed < 0.5)
+    # With the variance at its largest, so that the figure holds whatever the true probability is.
+    most_visits = (tested.visits * exercised).max(axis=0)
+    return at_most(
+        np.abs(tested.excess) / tested.visits,
+        allowed,
+        size="probability",
+        exercised=exercised,
+        part=part,
+        figures={"least_visible_departure": radius(most_visits / 4, logarithm) / most_visits},
+        detail=lambda at: _how_far(tested.excess[at], f"{tested.visits[at]:,.0f} visits"),
+        **place,
+    )
+
+
+def _over_all_steps(run: Evidence, terms: np.ndarray, part: str, random: Any = True) -> Comparison:
+    """A departure that every row shares shows here first. `terms` [2,B] are excesses and variances."""
+    (excess, variance), steps = run.running_sum(part, terms), run.H * run.played
+    allowed = radius(variance, _logarithm(run)) / steps
+    return at_most(
+        np.abs(excess) / steps,
+        allowed,
+        size="probability",
+        exercised=random & (variance >= 1) & (allowed < 0.5),
+        part=part,
+        detail=lambda at: _how_far(excess[at], f"{steps[at]:,.0f} steps"),
+    )
+
+
+def _how_far(excess: float, sample: str) -> str:
+    return (
+        f"Over {sample}, the total is off by {abs(excess):,.1f}. "
+        f"Chance alone raises such an alarm in at most one run in {1 / FALSE_ALARM:,.0f}."
+    )
+
+
+@claim(
+    "action-draws", cites="Line 3", exercised_where="a state with a random policy has had about 100 visits"
+)
+def action_draws(run: Evidence) -> Iterator[Comparison]:
+    """Each action is taken as often as the reported policy says."""
+    rows = run.H * run.S
+    sums, tested = _prepared(run, "action draws", rows, rows * run.A, run.H)
+    sum_actions(run.policy, run.states, run.actions, sums, tested)
+    yield _in_each_row(run, tested, "the gap between its frequency and the policy", actions=tested.outcome)
+    yield _over_all_steps(run, tested.likeliest, "the gap in how often the likeliest action is taken")
+
+
+@claim("cost-draws", cites="Line 3", exercised_where="a cell with a random cost has had about 100 visits")
+def cost_draws(run: Evidence) -> Iterator[Comparison]:
+    """The costs seen in each cell have the MDP's mean."""
+    truth = run.truth
+    sums, tested = _prepared(run, "cost draws", truth.cost.size, truth.cost.size, run.H)
+    sum_costs(truth.cost.ravel(), run.visits.cells, run.costs, sums, tested)
+    random = truth.mdp.noise == "bernoulli"  # any other cost is compared exactly, by well-formed
+    yield _in_each_row(run, tested, "the gap between the mean cost and the MDP's", random)
+    yield _over_all_steps(run, tested.likeliest, "the gap in how far the costs lean to 0 or 1", random)
+    in_all = np.stack([sum_over(run.costs - run.visited(truth.cost), axis=0), tested.likeliest[1]])
+    yield _over_all_steps(run, in_all, "the gap in the mean of all the costs", random)
+
+
+@claim(
+    "successor-draws",
+    cites="Line 3",
+    exercised_where="a cell with a random successor has had about 100 visits",
+)
+def successor_draws(run: Evidence) -> Iterator[Comparison]:
+    """Each start state, and each successor of a cell, comes as often as the MDP says."""
+    pairs, start = run.S * run.A, run.truth.mdp.start
+    sums, tested = _prepared(run, "successor draws", run.H * pairs, _transitions(run), run.H)
+    sum_successors(run.truth.support, pairs, run.visits.cells, run.states[1:], sums, tested)
+    yield _in_each_row(run, tested, "the gap between its frequency and P", next_states=tested.outcome)
+    yield _over_all_steps(run, tested.likeliest, "the gap in how often the likeliest successor comes")
+    if len(starts := np.flatnonzero(start)) > 1:
+        # The start is the successor of one cell, which every episode visits.
+        before = Support(np.array([0, len(starts)], np.uint64), starts.astype(np.uint32), start[starts], 0)
+        sums, first = _prepared(run, "start draws", 1, len(starts), 1)
+        sum_successors(before, 1, np.zeros((1, run.B), np.int64), run.states[:1], sums, first)
+        part = "the gap between its frequency as the start and the MDP's"
+        yield _in_each_row(run, first, part, axes="", next_states=first.outcome)

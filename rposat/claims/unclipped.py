@@ -1,0 +1,62 @@
+"""Claims for an agent that need not clip Q or V.
+
+Much public code lets optimism run past the range of the values: below 0 in costs, or above H−h+1 in
+rewards. Such a value says no more than 0 does, so these claims judge the agent as if it had reported 0.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from rposat.claims.claim import Claim
+from rposat.claims.evidence import Evidence, shared
+from rposat.claims.kernels.model import CellModel
+from rposat.claims.sums import sum_over
+
+
+class Clipped(Evidence):
+    """The same block, with Q raised to 0 where it is below, and V raised to match."""
+
+    def __init__(self, reported: Evidence) -> None:
+        own = vars(reported).items()  # less what it has cached, which may depend on Q and V
+        vars(self).update({name: value for name, value in own if not hasattr(Evidence, name)})
+        self.reported, self.pieces = reported, {}
+        self.raised = bool((reported.q < 0).any() or (reported.v < 0).any())
+        if self.raised:
+            self.q = np.maximum(reported.q, 0)
+            # A policy that mixes actions averages to more once the low ones are raised.
+            lift = self._average(self.q) - np.maximum(self._average(reported.q), 0)
+            self.v = np.maximum(reported.v, 0) + lift
+
+    def running_sum(self, name: str, terms: np.ndarray) -> np.ndarray:
+        return super().running_sum(f"clipped {name}", terms)
+
+    @cached_property
+    def model(self) -> CellModel:
+        return self.reported.model
+
+    @cached_property
+    def bonus(self) -> np.ndarray:
+        """No bonus was meant to cover a next value that is out of range. There it is H, which covers all."""
+        bonus = self.reported.bonus
+        if not self.raised:
+            return bonus
+        return np.where(self.expect_next(self.v != self.reported.v) > 0, np.maximum(bonus, self.H), bonus)
+
+    @cached_property
+    def _policy_values(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.reported.q_pi, self.reported.v_pi
+
+    def _average(self, q: np.ndarray) -> np.ndarray:
+        """An action that is never played counts for nothing, even with an infinite Q."""
+        return sum_over(np.where(self.policy > 0, q * self.policy, 0), axis=2)
+
+
+@shared
+def clipped(run: Evidence) -> Evidence:
+    return Clipped(run)
+
+
+def without_clipping(claim: Claim) -> Claim:
+    return replace(claim, check=lambda run: claim.check(clipped(run)))

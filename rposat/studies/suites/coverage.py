@@ -1,0 +1,84 @@
+"""What a gate's cases did not put to the test."""
+
+from collections.abc import Iterator, Mapping
+
+from rposat.claims.outcomes import ClaimResult
+from rposat.claims.specs import DATA_CLAIMS
+from rposat.studies.suites.baseline import Measured
+from rposat.studies.suites.drift import Change
+from rposat.studies.suites.gate_suite import GateCase, StandardCase
+
+Cases = Mapping[str, GateCase]
+
+
+def unexercised(cases: Cases, measured: Mapping[str, Measured], *, whole_suite: bool) -> Iterator[Change]:
+    """What a case itself requires, it must exercise. What a spec requires, any case of its program may."""
+    reported = set()
+    for name, own in measured.items():
+        case, program = cases[name], _program(cases[name], own)
+        shared = case.require is None or isinstance(case, StandardCase)
+        if shared and not whole_suite:
+            continue
+        peers = _peers(name, cases, measured) if shared else [name]
+        required = dict.fromkeys(id for run in own.runs for id in run.required)
+        if isinstance(case, StandardCase) and case.require is None:
+            required |= dict.fromkeys(id for id in DATA_CLAIMS if id in own.claims)
+        for id in required:
+            claim = own.claims[id]
+            # A trace that lacks an array is not helped by another that has it.
+            others = [name] if case.trace and claim.outcome == "skipped" else peers
+            if any(_was_tested(measured[peer].claims.get(id), cases[peer]) for peer in others):
+                continue
+            if not (shared and (program, id) in reported):
+                where = f"no case of {program} exercises it" if shared else "was not exercised"
+                message = f"{id} is required, and {where}. {claim.reason or ''}".strip()
+                yield Change(name, id, "unexercised", message, after=claim.outcome)
+            reported.add((program, id))
+
+
+def incomplete(measured: Mapping[str, Measured]) -> Iterator[Change]:
+    """The recordings that `rposat check` would not pass, whatever they exercise."""
+    for name, own in measured.items():
+        if (run := own.runs[0]).partial:
+            yield Change(name, "case", "unfinished", "The recording was not finished, so it cannot pass.")
+        elif run.cut_short:
+            message = (
+                f"The recording stops far short of its plan, after {run.episodes:,} episodes. "
+                f"If that is meant, add stop_after = {run.episodes} to the case."
+            )
+            yield Change(name, "case", "cut-short", message)
+
+
+def caveats(cases: Cases, measured: Mapping[str, Measured], *, whole_suite: bool) -> Iterator[str]:
+    """Sentences that say what the gate's verdict leaves out."""
+    if not whole_suite:
+        yield "This verdict is narrowed by --case: what a spec requires is judged only on the whole suite."
+    for key in ("claims", "require"):
+        if count := sum(getattr(case, key) is not None for case in cases.values()):
+            yield f"This verdict is narrowed by the key {key}, in {count} of {len(cases)} cases."
+    untested: dict[str, None] = {}
+    for name, own in measured.items():
+        found = [
+            measured[peer].claims.get(id) for peer in _peers(name, cases, measured) for id in DATA_CLAIMS
+        ]
+        if {claim.outcome for claim in found if claim} == {"vacuous"}:
+            untested[_program(cases[name], own)] = None
+    if untested:
+        yield f"Whether the agent uses each run's own data was not tested, for {', '.join(untested)}."
+
+
+def _program(case: GateCase, measured: Measured) -> str:
+    """A trace is known by the agent that its trace.json names, and otherwise by its own path."""
+    return f"the recorded {measured.runs[0].agent}" if case.trace else case.agent
+
+
+def _peers(name: str, cases: Cases, measured: Mapping[str, Measured]) -> list[str]:
+    program = _program(cases[name], measured[name])
+    return [other for other, one in measured.items() if _program(cases[other], one) == program]
+
+
+def _was_tested(claim: ClaimResult | None, case: GateCase) -> bool:
+    """The standard suite's small bonuses break optimism in any agent, which says nothing of this one."""
+    if claim is None or (claim.tolerated and isinstance(case, StandardCase)):
+        return False
+    return claim.outcome in ("held", "violated")

@@ -1,0 +1,105 @@
+"""Mutants that nobody chose: every change that a fixed set of operators can make to the NumPy RPO-SAT.
+
+Operators, comparisons and constants are Cosmic Ray's. The swaps of sizes, indices and functions are ours.
+"""
+
+import inspect
+import re
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cache
+
+import parso
+from cosmic_ray import plugins
+from cosmic_ray.ast import ast_nodes
+
+from rposat.agents.plain import RPOSAT
+from rposat.agents.simplex import project_rows
+
+SOURCE = inspect.getsource(project_rows) + inspect.getsource(RPOSAT)
+
+# Bit operators, % and `is` would only raise errors and flatter the rate. Nothing becomes **: H**k never ends.
+LIBRARY_OPERATORS = re.compile(
+    r"core/(ReplaceBinaryOperator_(Add|Sub|Mul|Div|Pow)_(Add|Sub|Mul|Div)"
+    r"|ReplaceComparisonOperator_\w+_(Eq|NotEq|Lt|LtE|Gt|GtE)"
+    r"|ReplaceUnaryOperator_Delete_(USub|Not)|NumberReplacer|AddNot|ZeroIterationForLoop|ReplaceTrueWithFalse)"
+)
+SIZES = ("S", "A", "H", "k", "K")
+SWAPS = {
+    "h": ("(h + 1)", "(h - 1)", "0"),
+    "maximum": ("minimum",),
+    "minimum": ("maximum",),
+    "max": ("min",),
+    "min": ("max",),
+    "sum": ("mean", "max"),
+    "abs": ("positive",),
+    "L": ("L1", "ell"),
+    "L1": ("L", "ell"),
+    "ell": ("L", "L1"),
+    "v": ("v_ref",),
+    "v_ref": ("v",),
+}
+
+
+@dataclass(frozen=True)
+class Mutant:
+    """`name` is the method and the changed line, so it outlives edits elsewhere in the file."""
+
+    name: str
+    source: str
+
+    def agent(self):
+        namespace = dict(vars(inspect.getmodule(RPOSAT)), __name__="mutant")
+        exec(compile(self.source, "<mutant>", "exec"), namespace)
+        return namespace["RPOSAT"]
+
+
+@cache
+def all_mutants():
+    mutants = (Mutant(_name(source), source) for source in dict.fromkeys([*_from_library(), *_swapped()]))
+    return {mutant.name: mutant for mutant in mutants}
+
+
+def _from_library():
+    nodes = list(ast_nodes(parso.parse(SOURCE)))
+    for name in sorted(filter(LIBRARY_OPERATORS.fullmatch, plugins.operator_names())):
+        operator = plugins.get_operator(name)()
+        for node in nodes:
+            for index, _ in enumerate(operator.mutation_positions(node)):
+                # An operator changes a node in place, so it is shown a copy, which is spliced into the text.
+                copy = deepcopy(node, {id(node.parent): node.parent})
+                yield _spliced(node, operator.mutate(copy, index).get_code(include_prefix=False).lstrip())
+
+
+def _swapped():
+    for leaf in ast_nodes(parso.parse(SOURCE)):
+        if leaf.type != "name" or leaf.is_definition(include_setitem=False) or leaf.parent.type == "tfpdef":
+            continue
+        attribute = leaf.get_previous_leaf() == "."
+        if leaf.value in SIZES:
+            first = leaf.parent.get_previous_sibling() if attribute else leaf  # `self`, or the bare name
+            others = [f"self.{size}" for size in SIZES if size != leaf.value]
+            yield from (_spliced(first, other, leaf) for other in (*others, "1", "2"))
+        else:
+            for other in SWAPS.get(leaf.value, ()):
+                is_local = leaf.value in ("L", "v_ref") and not attribute
+                yield _spliced(leaf, f"self.{other}" if is_local else other)
+
+
+def _spliced(first, text, last=None):
+    begin, end = _offset(first.start_pos), _offset((last or first).end_pos)
+    return SOURCE[:begin] + text + SOURCE[end:]
+
+
+def _offset(position):
+    line, column = position
+    return sum(map(len, SOURCE.splitlines(keepends=True)[: line - 1])) + column
+
+
+def _name(source):
+    lines = source.splitlines()
+    changed = next(
+        n for n, (line, was) in enumerate(zip(lines, SOURCE.splitlines(), strict=True)) if line != was
+    )
+    function = re.findall(r"def (\w+)", "\n".join(lines[: changed + 1]))[-1]
+    return f"{function}: {lines[changed].partition('  #')[0].strip()}"
