@@ -3,7 +3,7 @@
 A small constant Q is optimistic on almost any MDP, so optimism alone shows nothing. A learner's Q rises
 in a cell when that cell turns out dearer than its mean. So the checker bets on each surprise in the
 direction in which Q moved. If Q ignores the data the bets are fair, and by Ville's inequality their
-wealth reaches 1/α with probability at most α.
+wealth reaches 1/α with probability at most α. docs/claims.md says when a run is excused from this.
 """
 
 from math import log
@@ -24,6 +24,8 @@ _PAUSE, _PLANS = 32, 3
 _OVERDUE = 256
 # One visit moves Q by about 1/k, which must be this many times the rounding of Q.
 ABOVE_ROUNDING = 100
+# Next values that differ by less than this move Q less than the shrinking of a bonus does.
+_LEAST_SPREAD = 0.25
 
 
 @claim(
@@ -34,26 +36,28 @@ ABOVE_ROUNDING = 100
 def q_learns(run: Evidence) -> Comparison:
     """Q depends on the run's own data."""
     moved, rise = _change(run, "q", run.q) != 0, -_change(run, "residual", run.residual)
-    surprise, visible = _surprises(run)
-    # An agent may count an episode before or after it computes Q, so both are bet on.
+    # An agent may count an episode before or after it computes Q, so both are tried: the first axis.
     cells = np.stack([run.visits.cells, _before(run, "cells", run.visits.cells)]) * run.B + np.arange(run.B)
-    surprises, moved_here = np.stack([surprise, _before(run, "surprise", surprise)]), moved.take(cells)
-    bets = np.log1p(_STAKE * moved_here * np.sign(rise.take(cells)) * surprises)
-    needed = log(2 * run.H / _ALPHA)
-    follows = (_total(run, "wealth", bets) >= needed).any(axis=(0, 1))
+    surprise, moved_here = _surprises(run), moved.take(cells)
+    direction = moved_here * np.sign(rise.take(cells))
+    stakes = _STAKE * direction[:, None] * np.stack([surprise, _before(run, "surprise", surprise)])
+    needed = log(stakes[..., 0].size / _ALPHA)
+    follows = _reaches(run, "wealth", stakes, needed)
+    opposes = _reaches(run, "wealth against", -stakes, needed)
 
     paused, resumes = _pauses(run, moved_here.any(axis=(0, 1)))
     tells_apart, is_near = _levels(run)
     plans = _total(run, "plans", resumes & tells_apart) >= _PLANS
 
-    open_to_bets = visible & run.visited(run.q_positive) & (moved_here.any(axis=0) | paused)
-    attainable = _total(run, "attainable", open_to_bets * np.log1p(_STAKE * np.abs(surprise)))
-    had_its_chance = (attainable >= _MARGIN * needed).any(axis=0)
-    positive_now = run.q_positive.any(axis=(0, 1, 2)) | (run.v > run.tolerance.noticeable()).any(axis=(0, 1))
+    above_rounding = ABOVE_ROUNDING * run.tolerance.rounding * run.H * run.k < 1
+    open_to_bets = above_rounding & run.visited(run.q_positive) & (moved_here.any(axis=0) | paused)
+    too_short = ~_reaches(run, "perfect bets", _STAKE * open_to_bets * np.abs(surprise), _MARGIN * needed)
+    signs = [too_short, _ever(run, "near", is_near), _moves_only_where_visited(run, moved, cells) & ~opposes]
+    is_positive = run.q_positive.any(axis=(0, 1, 2)) | (run.v > run.tolerance.noticeable()).any(axis=(0, 1))
     # While Q and V are 0, optimism is vacuous too, and that is what the verdict should name.
-    excused = ~_ever(run, "positive", positive_now) | (_ever(run, "near", is_near) & ~had_its_chance)
+    excused = (np.sum(signs, axis=0) >= 2) | ~_ever(run, "positive", is_positive)
 
-    overdue = positive_now & (run.played >= max(_OVERDUE, 3 * run.history.start.episode))
+    overdue = is_positive & (run.played >= max(_OVERDUE, 3 * run.history.start.episode))
     return positive(
         _total(run, "changes", moved.any(axis=(0, 1, 2))),
         where=overdue | follows | plans,
@@ -63,15 +67,19 @@ def q_learns(run: Evidence) -> Comparison:
     )
 
 
-def _surprises(run: Evidence) -> tuple[np.ndarray, np.ndarray]:
-    """Cost plus next value less their mean, scaled into [−1, 1]; and whether rounding would let it show."""
-    v = _before(run, "v", run.v)
-    surprise = run.costs - run.visited(run.truth.cost) - run.visited(run.expect_next(v))
-    surprise[:-1] += run.visited(v)[1:]
-    width = run.visited(run.truth.random_cost).astype(np.float64)
-    width[:-1] += np.ptp(v[1:], axis=1)
-    visible = width > ABOVE_ROUNDING * run.tolerance.rounding * run.H * run.k
-    return np.clip(np.divide(surprise, width, out=np.zeros(width.shape), where=width > 0), -1, 1), visible
+def _surprises(run: Evidence) -> np.ndarray:
+    """[2,H,B] each step's cost, and its next value, less their means. Both lie in [−1, 1]."""
+    v, surprise = _before(run, "v", run.v), np.zeros((2, run.H, run.B))
+    surprise[0] = run.costs - run.visited(run.truth.cost)
+    next_value = run.visited(v)[1:] - run.visited(run.expect_next(v))[:-1]
+    surprise[1, :-1] = next_value / np.maximum(np.ptp(v[1:], axis=1), _LEAST_SPREAD)
+    return np.clip(surprise, -1, 1)
+
+
+def _reaches(run: Evidence, name: str, stakes: np.ndarray, evidence: float) -> np.ndarray:
+    """[B] whether the log-wealth of any of these sequences of bets […,B] has reached `evidence`."""
+    wealth = _total(run, name, np.log1p(stakes)).reshape(-1, run.B)
+    return _ever(run, f"{name} reached", (wealth >= evidence).any(axis=0))
 
 
 def _pauses(run: Evidence, changed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -95,8 +103,18 @@ def _levels(run: Evidence) -> tuple[np.ndarray, np.ndarray]:
     return (highest > level).any(axis=0), (highest > np.minimum(level, dearest / 2)).any(axis=0)
 
 
+def _moves_only_where_visited(run: Evidence, moved: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """[B] Q has moved, and only in cells just visited, at the steps that no next value can move."""
+    elsewhere = moved.copy()
+    elsewhere.put(cells, False)
+    isolated = np.ones((run.H, run.B), bool)
+    isolated[:-1] = ~run.v[1:].any(axis=1)
+    anywhere, away = ((isolated & where.any(axis=(1, 2))).any(axis=0) for where in (moved, elsewhere))
+    return _ever(run, "moved", anywhere) & ~_ever(run, "moved elsewhere", away)
+
+
 def _before(run: Evidence, name: str, array: np.ndarray) -> np.ndarray:
-    return run.episode_before(f"{name} before", array, array[..., 0])
+    return run.episode_before(f"q-learns: {name} before", array, array[..., 0])
 
 
 def _change(run: Evidence, name: str, array: np.ndarray) -> np.ndarray:

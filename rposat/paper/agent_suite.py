@@ -52,6 +52,10 @@ SHORT = (
     _case("one-state", "bandit:costs=0.9/0.2/0.7/0.4/0.6,horizon=3", 160, delta=0.3, bonus_scale=0.002),
     _case("one-step", "random:states=3,actions=4,horizon=1", 200, start="0.1,0,0.9", bonus_scale=0.01),
     _case("references", "random:states=2,actions=3,horizon=2", 600, start="0.2,0.8", bonus_scale=0.01),
+    # These come as near to line 18's threshold as whole numbers can: n² is S³AH³k + 1, less 1, and equal.
+    _case("just-above", "random:states=2,actions=1,horizon=1", 12, start="0.85,0.15", bonus_scale=0.001),
+    _case("just-below", "bandit:costs=0.4/0.6,noise=none", 3, bonus_scale=0.001),
+    _case("smallest", "bandit:costs=0.6,noise=none", 3, bonus_scale=0.001),
     _case("all-ones", "chain:states=1,actions=1,horizon=3,cost=1", 27),
 )
 FROM_SNAPSHOTS = (
@@ -70,7 +74,7 @@ FROM_SNAPSHOTS = (
         delta=0.02,
     ),
     _case(
-        "u-sparse", SPARSE, 20, {"episode": 10**11, "references": "unset", "policy": "worst"}, "4", delta=1e-5
+        "u-sparse", SPARSE, 20, {"episode": 10**10, "references": "unset", "policy": "worst"}, "4", delta=1e-5
     ),
     # Cells have counts of 0, 1 and 2, and the policy's steps are still large.
     _case("few-counts", SPARSE, 20, {"episode": 30, "policy": "random"}, "4", bonus_scale=0.001),

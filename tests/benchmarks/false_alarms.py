@@ -1,0 +1,30 @@
+"""Correct agents on generated runs, where any failure is a false alarm: python -m tests.benchmarks.false_alarms"""
+
+import sys
+from collections import Counter
+from functools import partial
+
+from rposat.running.jobs import run_jobs
+from tests.generated_runs import generated_run
+
+RUNS = 1000
+
+
+def main():
+    results = run_jobs([partial(generated_run, seed) for seed in range(RUNS)])
+    held = Counter(claim.id for result in results for claim in result.values() if claim.outcome == "held")
+    alarms = [result for result in results if result.failed]
+    print(f"{len(alarms)} alarms in {RUNS} runs. The runs in which each claim held: {dict(held)}")
+    for result in alarms:
+        print(result.agent, result.failed[0].describe())
+    doubted = [result for result in results if "q-learns" in [claim.id for claim in result.unexercised]]
+    print(f"q-learns was required and not exercised in {len(doubted)}:")
+    for result in doubted:
+        print(
+            f"  {result.agent}, {result.mdp}, {result.episodes} from {result.from_episode}, {result.settings}"
+        )
+    return bool(alarms)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
