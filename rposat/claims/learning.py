@@ -13,6 +13,7 @@ import numpy as np
 from rposat.claims.claim import claim
 from rposat.claims.comparison import Comparison, positive
 from rposat.claims.evidence import Evidence
+from rposat.claims.sums import sum_over
 
 _ALPHA = 1e-6
 _STAKE = 0.5
@@ -71,8 +72,10 @@ def _surprises(run: Evidence) -> np.ndarray:
     """[2,H,B] each step's cost, and its next value, less their means. Both lie in [−1, 1]."""
     v, surprise = _before(run, "v", run.v), np.zeros((2, run.H, run.B))
     surprise[0] = run.costs - run.visited(run.truth.cost)
-    next_value = run.visited(v)[1:] - run.visited(run.expect_next(v))[:-1]
-    surprise[1, :-1] = next_value / np.maximum(np.ptp(v[1:], axis=1), _LEAST_SPREAD)
+    model = run.new_estimates[-1]  # of the visited cells
+    p, values = model.p[:-1], np.take_along_axis(v[1:], model.next_states[:-1].astype(np.int64), axis=1)
+    spread = values.max(axis=1, where=p > 0, initial=0) - values.min(axis=1, where=p > 0, initial=np.inf)
+    surprise[1, :-1] = (run.visited(v)[1:] - sum_over(p * values, axis=1)) / np.maximum(spread, _LEAST_SPREAD)
     return np.clip(surprise, -1, 1)
 
 

@@ -67,7 +67,8 @@ def _show_claim(id: str, audit: Audit) -> None:
     claim = CLAIMS[id]
     say(f"{id}: {claim.statement}", "bold")
     say(f"Paper: {claim.cites}.")
-    premises = [*claim.given, *["bonus_scale is 1"] * claim.rests_on_bonus]
+    scale = "bonus_scale is at least 1" if claim.survives_larger_bonus else "bonus_scale is 1"
+    premises = [*claim.given, *[scale] * claim.rests_on_bonus]
     say(f"Premises: {', '.join(premises) or 'none'}.")
     say(f"It is exercised where {claim.exercised_where}.")
     if claim.needs:

@@ -15,7 +15,6 @@ from rposat.trace import Settings, Snapshot
 # One whole step of the algorithm: the policy that an episode makes shows only in the next.
 STEP_EPISODES = 2
 MOST_BY_DEFAULT = 5000
-_FOR_BETS = 3000
 
 
 def default_length(mdp: MDP, start: Snapshot, spec: Spec, delta: float) -> int:
@@ -28,7 +27,7 @@ def default_length(mdp: MDP, start: Snapshot, spec: Spec, delta: float) -> int:
             shows = MOST_BY_DEFAULT / start.episode > DOUBLE_PRECISION * mdp.horizon
             length = MOST_BY_DEFAULT if shows else STEP_EPISODES
     if "q-learns" in wanted and ABOVE_ROUNDING * np.finfo(float).eps * mdp.horizon * start.episode < 1:
-        length = max(length, _FOR_BETS)
+        length = MOST_BY_DEFAULT
     leaves = length > STEP_EPISODES and _could_leave_good_event(mdp, start, delta, length)
     return STEP_EPISODES if leaves else length
 

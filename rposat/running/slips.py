@@ -32,7 +32,11 @@ _FLOAT32_SUM = "This is what a sum kept in float32 gives. Accumulators must be f
 
 @dataclass(frozen=True)
 class Slip:
-    """The run as it would have to be described, if the agent had made this mistake."""
+    """The run as it would have to be described, if the agent had made this mistake.
+
+    Taking data away can make a line hold by leaving it nothing to do. So a slip with another `start`
+    counts only if it explains every line.
+    """
 
     hint: str
     settings: Settings
@@ -171,5 +175,12 @@ def _explained(
     unexplained = [
         {id for id, claim in found.items() if claim.outcome in ("violated", "skipped")} for found in outcomes
     ]
-    best, slip = min(zip(unexplained, slips, strict=True), key=lambda pair: len(pair[0]))
-    return dict.fromkeys(unexplained[0] - best, slip.hint) if best < unexplained[0] else {}
+    explaining = [
+        (left, slip)
+        for left, slip in zip(unexplained, slips, strict=True)
+        if left < unexplained[0] and (slip.start is trial.start or left.isdisjoint(LINE_CLAIMS))
+    ]
+    if not explaining:
+        return {}
+    left, slip = min(explaining, key=lambda pair: len(pair[0]))
+    return dict.fromkeys(unexplained[0] - left, slip.hint)

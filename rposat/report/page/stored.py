@@ -138,6 +138,7 @@ class Run(Judged):
     regret: Number
     claims: dict[str, Claim]
     command: str | None = None
+    rewards: bool = False
     curves: Curves | None = None
 
     @property

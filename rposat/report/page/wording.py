@@ -7,6 +7,7 @@ from urllib.parse import quote
 from markupsafe import Markup
 
 from rposat.claims.catalogue import CLAIMS
+from rposat.claims.rewards import worded
 from rposat.errors import printable
 from rposat.paper.statements import STATEMENTS
 
@@ -73,6 +74,6 @@ def title_of(statement: str) -> str:
     return STATEMENTS[statement].title if statement in STATEMENTS else statement
 
 
-def statement_of(claim: str) -> Markup:
+def statement_of(claim: str, in_rewards: bool = False) -> Markup:
     """Nothing for a user's own claim, of which a document holds only the id."""
-    return with_scripts(CLAIMS[claim].statement if claim in CLAIMS else "")
+    return with_scripts(worded(CLAIMS[claim].statement, in_rewards) if claim in CLAIMS else "")
