@@ -18,7 +18,7 @@ from rposat.claims.sums import sum_over
 _ALPHA = 1e-6
 _STAKE = 0.5
 # A run could have shown it once perfect bets would have won this many times the evidence that is needed.
-_MARGIN = 10
+_MARGIN = 5
 # An agent that plans seldom gives too few bets. It shows itself by pausing this long, several times.
 _PAUSE, _PLANS = 32, 3
 # Q must have changed once the run has this many episodes, and three times those of its snapshot.
