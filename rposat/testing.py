@@ -109,10 +109,8 @@ def parametrize_with_claims(
         if not cases:
             raise InputError("runs is empty, so there is nothing to check.")
     suite = _Suite(cases)
-    # The standard suite is long enough to show all that a run could.
-    required = chosen.requires + (chosen.if_possible if runs is None else ())
     checks = [
-        ClaimCheck(claim, claim.id in required, suite, claim.id in chosen.if_possible)
+        ClaimCheck(claim, claim.id in chosen.requires, suite, claim.id in chosen.if_possible)
         for claim in chosen.owes
     ]
     return pytest.mark.parametrize("check", checks, ids=[check.claim.id for check in checks])

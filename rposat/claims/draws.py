@@ -52,15 +52,13 @@ def _in_each_row(run: Evidence, tested: Tested, part: str, random: Any = True, *
     logarithm = _logarithm(run)
     allowed = radius(tested.variance, logarithm) / tested.visits
     exercised = random & (tested.variance >= 1) & (allowed < 0.5)
-    # With the variance at its largest, so that the figure holds whatever the true probability is.
-    most_visits = (tested.visits * exercised).max(axis=0)
     return at_most(
         np.abs(tested.excess) / tested.visits,
         allowed,
         size="probability",
         exercised=exercised,
         part=part,
-        figures={"least_visible_departure": radius(most_visits / 4, logarithm) / most_visits},
+        figures={"least_visible_departure": _visible((tested.visits * exercised).max(axis=0), logarithm)},
         detail=lambda at: _how_far(tested.excess[at], f"{tested.visits[at]:,.0f} visits"),
         **place,
     )
@@ -69,15 +67,23 @@ def _in_each_row(run: Evidence, tested: Tested, part: str, random: Any = True, *
 def _over_all_steps(run: Evidence, terms: np.ndarray, part: str, random: Any = True) -> Comparison:
     """A departure that every row shares shows here first. `terms` [2,B] are excesses and variances."""
     (excess, variance), steps = run.running_sum(part, terms), run.H * run.played
-    allowed = radius(variance, _logarithm(run)) / steps
+    logarithm = _logarithm(run)
+    allowed = radius(variance, logarithm) / steps
+    exercised = random & (variance >= 1) & (allowed < 0.5)
     return at_most(
         np.abs(excess) / steps,
         allowed,
         size="probability",
-        exercised=random & (variance >= 1) & (allowed < 0.5),
+        exercised=exercised,
         part=part,
+        figures={"least_shared_departure": _visible(steps * exercised, logarithm)},
         detail=lambda at: _how_far(excess[at], f"{steps[at]:,.0f} steps"),
     )
+
+
+def _visible(draws: np.ndarray, logarithm: float) -> np.ndarray:
+    """The least gap that fails after this many draws, whatever their probability is. It is ∞ after none."""
+    return radius(draws / 4, logarithm) / draws
 
 
 def _how_far(excess: float, sample: str) -> str:

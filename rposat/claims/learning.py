@@ -3,15 +3,16 @@
 A small constant Q is optimistic on almost any MDP, so optimism alone shows nothing. A learner's Q rises
 in a cell when that cell turns out dearer than its mean. So the checker bets on each surprise in the
 direction in which Q moved. If Q ignores the data the bets are fair, and by Ville's inequality their
-wealth reaches 1/α with probability at most α. docs/claims.md says when a run is excused from this.
+wealth reaches 1/α with probability at most α. docs/data.md says when a run is excused from this.
 """
 
+from collections.abc import Iterator
 from math import log
 
 import numpy as np
 
 from rposat.claims.claim import claim
-from rposat.claims.comparison import Comparison, positive
+from rposat.claims.comparison import Comparison, at_most, positive
 from rposat.claims.evidence import Evidence
 from rposat.claims.sums import sum_over
 
@@ -34,7 +35,7 @@ _LEAST_SPREAD = 0.25
     cites="Section 2",
     exercised_where="Q > 0 has been seen to follow the costs and successors that the run drew",
 )
-def q_learns(run: Evidence) -> Comparison:
+def q_learns(run: Evidence) -> Iterator[Comparison]:
     """Q depends on the run's own data."""
     moved, rise = _change(run, "q", run.q) != 0, -_change(run, "residual", run.residual)
     # An agent may count an episode before or after it computes Q, so both are tried: the first axis.
@@ -44,7 +45,6 @@ def q_learns(run: Evidence) -> Comparison:
     stakes = _STAKE * direction[:, None] * np.stack([surprise, _before(run, "surprise", surprise)])
     needed = log(stakes[..., 0].size / _ALPHA)
     follows = _reaches(run, "wealth", stakes, needed)
-    opposes = _reaches(run, "wealth against", -stakes, needed)
 
     paused, resumes = _pauses(run, moved_here.any(axis=(0, 1)))
     tells_apart, is_near = _levels(run)
@@ -53,18 +53,29 @@ def q_learns(run: Evidence) -> Comparison:
     above_rounding = ABOVE_ROUNDING * run.tolerance.rounding * run.H * run.k < 1
     open_to_bets = above_rounding & run.visited(run.q_positive) & (moved_here.any(axis=0) | paused)
     too_short = ~_reaches(run, "perfect bets", _STAKE * open_to_bets * np.abs(surprise), _MARGIN * needed)
-    signs = [too_short, _ever(run, "near", is_near), _moves_only_where_visited(run, moved, cells) & ~opposes]
+    signs = [too_short, _ever(run, "near", is_near), _moves_only_where_visited(run, moved, cells)]
     is_positive = run.q_positive.any(axis=(0, 1, 2)) | (run.v > run.tolerance.noticeable()).any(axis=(0, 1))
     # While Q and V are 0, optimism is vacuous too, and that is what the verdict should name.
     excused = (np.sum(signs, axis=0) >= 2) | ~_ever(run, "positive", is_positive)
 
     overdue = is_positive & (run.played >= max(_OVERDUE, 3 * run.history.start.episode))
-    return positive(
+    yield positive(
         _total(run, "changes", moved.any(axis=(0, 1, 2))),
         where=overdue | follows | plans,
         exercised=follows | plans,
         excused=excused,
         part="the number of episodes in which Q has changed",
+    )
+    # A learner can look contrary at the wrong one of the two timings, but then it follows at the other.
+    on_costs = stakes[:, 0]
+    against = _total(run, "against the costs", np.log1p(-on_costs)).max(axis=(0, 1))
+    yield at_most(
+        against,
+        2 * needed,
+        where=~_reaches(run, "with the costs", on_costs, needed),
+        exercised=False,
+        counted=False,
+        part="the log of the odds that Q moves against the costs",
     )
 
 

@@ -76,7 +76,8 @@ class AgentAudit(Audit):
 
     @property
     def exit_code(self) -> int:
-        overdue = set(self.unexercised) & {*self.spec.requires, *self.spec.if_possible}
+        possible = {id for run in self.runs.values() for id in run.required if id in self.spec.if_possible}
+        overdue = set(self.unexercised) & {*self.spec.requires, *possible}
         return VIOLATION if self.failures else UNEXERCISED if overdue else ALL_WELL
 
     @property

@@ -28,7 +28,7 @@ class AgentCase(Case):
         owed = {
             id: result[id] for id in result if id not in CLAIMS or CLAIMS[id].is_owed_at(self.bonus_scale)
         }
-        return replace(result, claims=owed)
+        return replace(result, claims=owed, required=tuple(id for id in result.required if id in owed))
 
 
 def _case(
@@ -59,6 +59,8 @@ SHORT = (
     _case("all-ones", "chain:states=1,actions=1,horizon=3,cost=1", 27),
 )
 FROM_SNAPSHOTS = (
+    # Long enough to show whether Q follows the data, however large the bonus is.
+    _case("learning", "random:states=3,actions=2,horizon=3", 700, {"episode": 10**8}),
     _case("classic-5-2-5", FIVE, 50, {"episode": 10**6}),
     _case("u-5-2-5", FIVE, 50, {"episode": 10**8}),
     _case("stale-5-2-5", FIVE, 20, {"episode": 10**10, "references": "stale", "policy": "random"}),
@@ -117,7 +119,7 @@ def suite_for(
     `options` go to every run. The user's claims are judged only with the paper's own bonus.
     """
     claims, extra = claims and list(claims), list(extra)
-    options |= {"agent": agent, "spec": spec, "claims": claims}
+    options |= {"agent": agent, "spec": spec, "claims": claims, "require": None}
     return [
         case.with_options(extra_claims=extra * (case.bonus_scale == 1), _advise=case.mdp == SMALL, **options)
         for case in standard_cases(agent, spec)

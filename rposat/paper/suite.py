@@ -28,7 +28,7 @@ class Case:
 
     def __call__(self) -> Result:
         mdp = load_mdp(self.mdp, start=self.start_state)
-        return run(mdp, self.episodes, snapshot=self.start, require="none", **self.options)
+        return run(mdp, self.episodes, snapshot=self.start, **{"require": "none", **self.options})
 
     def with_options(self, **options: Any) -> Self:
         return replace(self, options={**self.options, **options})

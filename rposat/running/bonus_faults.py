@@ -54,7 +54,9 @@ def bonus_hint(trial: Trial, blocks: Iterable[Block], violation: Violation) -> s
         if sample is None or sample.fits(sample.u, sample.classic):
             return None
         if sample.fits(sample.classic, sample.classic):
-            return "The agent always takes the classic bonus, and never u."
+            return (
+                "The agent takes the classic bonus even where u is less: its u is too large, or never used."
+            )
         if sample.fits(sample.u, np.where(np.isnan(sample.u), sample.reported, np.inf)):
             return "The agent always takes u, and never the classic bonus."
         if sample.fits(sample.pooled_classic, sample.pooled_classic):
@@ -62,6 +64,9 @@ def bonus_hint(trial: Trial, blocks: Iterable[Block], violation: Violation) -> s
         if sample.fits_with(_UNSET, sample.k_over_K**0.25):
             return f"The agent has k for K in {_UNSET}."
         fitting = dict(_factors(sample))
+        # A change to both branches is named only if a change to one will not do.
+        in_both = sample.in_u.keys() & sample.in_classic.keys()
+        fitting = {name: fitting[name] for name in fitting if name not in in_both} or fitting
         simple = [said for name, factor in fitting.items() if (said := _if_simple(sample, name, factor))]
     found = simple or [
         f"{name} is multiplied by {factor:.4g}" for name, factor in fitting.items() if factor > 0
@@ -91,8 +96,13 @@ def episodes_that_fit(trial: Trial, blocks: Iterable[Block]) -> int | None:
 
 
 def _factors(sample: Sample) -> Iterator[tuple[str, float]]:
-    worst = np.argmax(np.abs(sample.reported - np.fmin(sample.u, sample.classic)))
-    for parts, whole in ((sample.in_u, sample.u), (sample.in_classic, sample.classic)):
+    error = np.abs(sample.reported - np.fmin(sample.u, sample.classic))
+    for parts, whole, other in (
+        (sample.in_u, sample.u, sample.classic),
+        (sample.in_classic, sample.classic, sample.u),
+    ):
+        # Where the agent took the other branch, its bonus says nothing of this one's size.
+        worst = np.argmax(error * ~np.isclose(sample.reported, other, rtol=sample.rounding, atol=0))
         for name, part in parts.items():
             factor = float(1 + (sample.reported[worst] - whole[worst]) / part[worst])
             if sample.fits_with(name, factor):

@@ -178,9 +178,16 @@ def _explained(
     explaining = [
         (left, slip)
         for left, slip in zip(unexplained, slips, strict=True)
-        if left < unexplained[0] and (slip.start is trial.start or left.isdisjoint(LINE_CLAIMS))
+        if left < unexplained[0]
+        and _explains_lines(unexplained[0], left, wholly=slip.start is not trial.start)
     ]
     if not explaining:
         return {}
     left, slip = min(explaining, key=lambda pair: len(pair[0]))
     return dict.fromkeys(unexplained[0] - left, slip.hint)
+
+
+def _explains_lines(failed: set[str], left: set[str], *, wholly: bool) -> bool:
+    """Another claim may judge a single episode, which a wrong slip can explain by chance."""
+    lines = failed.intersection(LINE_CLAIMS)
+    return left.isdisjoint(lines) or (not wholly and not lines <= left)

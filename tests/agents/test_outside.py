@@ -263,7 +263,7 @@ def test_float32_is_named_where_it_leaves_a_line_vacuous():
     assert "float32" in rposat.run(MDP, 10, agent=agent, claims="q-backup")["q-backup"].reason
 
 
-def test_a_fault_straight_after_a_snapshot_may_be_in_restore():
+def test_a_fault_in_restore_is_named():
     class Forgets(RPOSAT):
         def restore(self, snapshot):
             super().restore(snapshot)

@@ -1,4 +1,4 @@
-"""Correct agents on generated runs, where any failure is a false alarm: python -m tests.benchmarks.false_alarms"""
+"""Correct agents on generated runs, none of which may fail: python -m tests.benchmarks.false_alarms"""
 
 import sys
 from collections import Counter

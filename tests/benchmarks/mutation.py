@@ -1,6 +1,6 @@
 """Every generated mutant against the pytest suite: python -m tests.benchmarks.mutation
 
-It exits with 1 unless the survivors are just those that tests/mutation/equivalent.toml shows to be equivalent.
+It exits with 1 unless the survivors are just those that tests/mutation/equivalent.toml accounts for.
 """
 
 import sys

@@ -30,3 +30,23 @@ def test_a_claim_that_is_never_exercised_fails_to_pass():
 def test_a_faulty_claim_is_told_why(function, message):
     with pytest.raises(rposat.InputError, match=message):
         found(function)
+
+
+@pytest.mark.parametrize(
+    ("function", "exercised"),
+    [
+        (lambda run: rposat.at_most(run.costs, float("inf")), 0),
+        (lambda run: rposat.at_most(0 * run.costs, 0), 0),
+        (lambda run: rposat.equal(0 * run.costs, 0 * run.costs), 0),
+        (lambda run: rposat.at_most(run.costs, 2 / (run.k > 60)), 40),
+        (lambda run: rposat.at_most(0 * run.costs, 1), 100),
+        (lambda run: rposat.at_most(0 * run.costs, 0, exercised=True), 100),
+    ],
+)
+def test_by_default_an_infinite_bound_or_two_zeros_exercise_nothing(function, exercised):
+    result = found(function, claims="well-formed")
+    assert (result["mine"].exercised, result.exit_code) == (exercised, 0 if exercised else 3)
+
+
+def test_a_place_that_does_not_count_can_still_fail():
+    assert found(lambda run: rposat.at_most(run.costs * float("inf"), 1))["mine"].fails

@@ -9,12 +9,12 @@ import pytest
 
 import rposat
 
-# The suite plays the reading that the user declares. A fault in the other one shows only when that is declared.
+# The suite plays the reading that the user declares. A fault in the other shows only when it is declared.
 READINGS = ({}, {"lagged": True, "half_step": True})
 
 
 def fate(agent):
-    """ "violation", "error" or "unexercised" if a test of the suite fails for that reason; else "survived"."""
+    """Why a test of the suite fails: violation, error or unexercised. If none does, survived."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # a NaN is for the claims to catch
         for reading in READINGS:

@@ -1,4 +1,4 @@
-"""Files that release 0.1 wrote. Every later release must read them, so they are never written again.
+"""Files that releases wrote. Every later release must read them, so they are never written again.
 
 In the MDP files, a new machine earns 10 and wears one time in four. Worn, it loses 2.
 It sells for 12, or 4 when worn.
@@ -39,6 +39,11 @@ def test_a_recorded_trace():
     assert (result.from_episode, result.episodes, result.seed) == (10**8, 3, 5)
     assert result.settings == rposat.Settings(10**8 + 3, delta=0.2, lagged=True)
     assert {id: result[id].outcome for id in LINES} == dict.fromkeys(LINES, "held")
+
+
+def test_a_trace_that_declares_its_stop_and_its_rewards():
+    result = rposat.check(FOLDER / "stopped-trace", require="none")
+    assert (result.episodes, result.settings.episodes, result.exit_code, result.rewards) == (3, 1000, 0, True)
 
 
 def test_a_witness():

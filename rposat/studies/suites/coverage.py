@@ -20,10 +20,7 @@ def unexercised(cases: Cases, measured: Mapping[str, Measured], *, whole_suite: 
         if shared and not whole_suite:
             continue
         peers = _peers(name, cases, measured) if shared else [name]
-        required = dict.fromkeys(id for run in own.runs for id in run.required)
-        if isinstance(case, StandardCase) and case.require is None:
-            required |= dict.fromkeys(id for id in DATA_CLAIMS if id in own.claims)
-        for id in required:
+        for id in dict.fromkeys(id for run in own.runs for id in run.required):
             claim = own.claims[id]
             # A trace that lacks an array is not helped by another that has it.
             others = [name] if case.trace and claim.outcome == "skipped" else peers
