@@ -12,6 +12,7 @@ IN_REWARDS = (
     learners.CapsOnlyV,
     learners.InfiniteAtFirst,
     learners.Doubling,
+    learners.EveryTwenty,
     learners.QLearning,
 )
 AGENTS = [

@@ -72,6 +72,11 @@ class Doubling(Ucbvi):
         return (self.counts.sum(axis=-1) >= np.maximum(2 * self.planned_with, 1)).any()
 
 
+class EveryTwenty(Ucbvi):
+    def is_due(self):
+        return self.counts[0].sum() % 20 == 0
+
+
 class QLearning:
     """Jin et al. (2018) with Hoeffding's bonus: Q starts at H at every step, and only V is capped."""
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from rposat.claims.comparison import Comparison
+from rposat.claims.comparison import Comparison, Relation
 from rposat.errors import InputError
 from rposat.user_code import described
 
@@ -57,7 +57,8 @@ class Claim:
             return checked
         for comparison in comparisons:
             self._refuse_malformed(comparison, run.B)
-        return [one if one.exercised_given else _exercised_by_default(one, run) for one in checked]
+        judged = [one if one.exercised_given else _exercised_by_default(one, run) for one in checked]
+        return list(map(_with_finite_top, judged))
 
     def _refuse_malformed(self, comparison: object, episodes: int) -> None:
         if not isinstance(comparison, Comparison):
@@ -86,6 +87,14 @@ def _exercised_by_default(comparison: Comparison, run: "Evidence") -> Comparison
     """Nothing can fail against an infinite bound, and 0 against 0 says only that nothing has happened."""
     size = np.maximum(np.abs(comparison.left), np.abs(comparison.right), dtype=np.float64)
     return replace(comparison, exercised=np.isfinite(size) & (size > run.tolerance.absolute(comparison.size)))
+
+
+def _with_finite_top(comparison: Comparison) -> Comparison:
+    """A two-sided bound is judged from its middle. Under an infinite top, any top above the value will do."""
+    if comparison.relation is not Relation.BETWEEN:
+        return comparison
+    top = np.where(np.isposinf(comparison.right), 2 * np.abs(comparison.left), comparison.right)
+    return replace(comparison, right=top)
 
 
 def claim(

@@ -29,9 +29,12 @@ def counts_update(run: Evidence) -> Comparison:
     fresh = np.maximum(run.visited(run.model.backup) - bonus, 0)
     stale = np.maximum(_stale_backup(run) - bonus, 0) if run.history.start.episode else 0.0
     visible = np.abs(fresh - stale) > VISIBLE * tolerance
-    # A Q that is neither of the two is for q-backup to report.
+    # Any other fault is for q-backup to report, so the whole episode must look thrown away.
+    thrown_away = (np.abs(q - stale) <= tolerance).all(axis=0)
+    if not run.history.start.episode and (thrown_away & visible).any():
+        thrown_away &= (run.q <= tolerance).all(axis=(0, 1, 2))
     return equal(
-        np.where(np.abs(q - stale) <= tolerance, q, fresh),
+        np.where(thrown_away, q, fresh),
         fresh,
         where=visible,
         excused=True,

@@ -21,7 +21,7 @@ _STAKE = 0.5
 # A run could have shown it once perfect bets would have won this many times the evidence that is needed.
 _MARGIN = 5
 # An agent that plans seldom gives too few bets. It shows itself by pausing this long, several times.
-_PAUSE, _PLANS = 32, 3
+_PAUSE, _PLANS = 3, 3
 # Q must have changed once the run has this many episodes, and three times those of its snapshot.
 _OVERDUE = 256
 # One visit moves Q by about 1/k, which must be this many times the rounding of Q.
@@ -37,37 +37,40 @@ _LEAST_SPREAD = 0.25
 )
 def q_learns(run: Evidence) -> Iterator[Comparison]:
     """Q depends on the run's own data."""
-    moved, rise = _change(run, "q", run.q) != 0, -_change(run, "residual", run.residual)
-    # An agent may count an episode before or after it computes Q, so both are tried: the first axis.
+    change = _change(run, "q", run.q)
+    moved, surprise = change != 0, _surprises(run)
+    # An agent may count an episode before or after it computes Q, so both timings are tried.
     cells = np.stack([run.visits.cells, _before(run, "cells", run.visits.cells)]) * run.B + np.arange(run.B)
-    surprise, moved_here = _surprises(run), moved.take(cells)
-    direction = moved_here * np.sign(rise.take(cells))
-    stakes = _STAKE * direction[:, None] * np.stack([surprise, _before(run, "surprise", surprise)])
+    # A moving policy gives Q a steady drift, which the change of the change leaves out.
+    directions = np.sign([change.take(cells), _change(run, "change", change).take(cells)]) * moved.take(cells)
+    # The axes are: the two directions, the two timings, cost or next value, the step and the episode.
+    stakes = _STAKE * directions[:, :, None] * np.stack([surprise, _before(run, "surprise", surprise)])
     needed = log(stakes[..., 0].size / _ALPHA)
-    follows = _reaches(run, "wealth", stakes, needed)
 
-    paused, resumes = _pauses(run, moved_here.any(axis=(0, 1)))
-    tells_apart, is_near = _levels(run)
-    plans = _total(run, "plans", resumes & tells_apart) >= _PLANS
+    moved_alone, only_where_visited, ignores_costs = _at_isolated_steps(run, moved, cells)
+    follows = _reaches(run, "wealth", stakes, needed) & ~ignores_costs
+
+    changed, (is_earned, is_near) = moved.any(axis=(0, 1, 2)), _levels(run)
+    plans = _total(run, "plans", _after_a_pause(run, changed) & moved_alone & is_earned) >= _PLANS
 
     above_rounding = ABOVE_ROUNDING * run.tolerance.rounding * run.H * run.k < 1
-    open_to_bets = above_rounding & run.visited(run.q_positive) & (moved_here.any(axis=0) | paused)
-    too_short = ~_reaches(run, "perfect bets", _STAKE * open_to_bets * np.abs(surprise), _MARGIN * needed)
-    signs = [too_short, _ever(run, "near", is_near), _moves_only_where_visited(run, moved, cells)]
+    perfect = _STAKE * np.abs(surprise) * (above_rounding & run.visited(run.q_positive))
+    too_short = ~_reaches(run, "perfect bets", perfect, _MARGIN * needed)
+    signs = [too_short, _ever(run, "near", is_near), only_where_visited]
     is_positive = run.q_positive.any(axis=(0, 1, 2)) | (run.v > run.tolerance.noticeable()).any(axis=(0, 1))
     # While Q and V are 0, optimism is vacuous too, and that is what the verdict should name.
     excused = (np.sum(signs, axis=0) >= 2) | ~_ever(run, "positive", is_positive)
 
     overdue = is_positive & (run.played >= max(_OVERDUE, 3 * run.history.start.episode))
     yield positive(
-        _total(run, "changes", moved.any(axis=(0, 1, 2))),
+        _total(run, "changes", changed),
         where=overdue | follows | plans,
         exercised=follows | plans,
         excused=excused,
         part="the number of episodes in which Q has changed",
     )
     # A learner can look contrary at the wrong one of the two timings, but then it follows at the other.
-    on_costs = stakes[:, 0]
+    on_costs = stakes[0, :, 0]
     against = _total(run, "against the costs", np.log1p(-on_costs)).max(axis=(0, 1))
     yield at_most(
         against,
@@ -87,7 +90,7 @@ def _surprises(run: Evidence) -> np.ndarray:
     p, values = model.p[:-1], np.take_along_axis(v[1:], model.next_states[:-1].astype(np.int64), axis=1)
     spread = values.max(axis=1, where=p > 0, initial=0) - values.min(axis=1, where=p > 0, initial=np.inf)
     surprise[1, :-1] = (run.visited(v)[1:] - sum_over(p * values, axis=1)) / np.maximum(spread, _LEAST_SPREAD)
-    return np.clip(surprise, -1, 1)
+    return np.clip(surprise, -1, 1) * (run.played > 1)  # no V was reported before the first episode
 
 
 def _reaches(run: Evidence, name: str, stakes: np.ndarray, evidence: float) -> np.ndarray:
@@ -96,35 +99,44 @@ def _reaches(run: Evidence, name: str, stakes: np.ndarray, evidence: float) -> n
     return _ever(run, f"{name} reached", (wealth >= evidence).any(axis=0))
 
 
-def _pauses(run: Evidence, changed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """[B] whether Q has stood still for a while, and whether it changes now after doing so."""
+def _at_isolated_steps(run: Evidence, moved: np.ndarray, cells: np.ndarray) -> tuple[np.ndarray, ...]:
+    """At a step whose next values are all 0, only a cell's own data and bonus can move its Q.
+
+    [B] whether Q moves there now; whether it has, and only in the `cells` just visited; and whether it
+    never has, though random costs were seen there. Data may then still reach Q through the bonus.
+    """
+    isolated = np.ones((run.H, run.B), bool)
+    isolated[:-1] = ~run.v[1:].any(axis=1)
+    elsewhere = moved.copy()
+    elsewhere.put(cells, False)
+    moves, strays = ((isolated & where.any(axis=(1, 2))).any(axis=0) for where in (moved, elsewhere))
+    could_move = (isolated & run.visited(run.q_positive) & run.visited(run.truth.random_cost)).any(axis=0)
+    has_moved = _ever(run, "moved", moves)
+    return moves, has_moved & ~_ever(run, "strayed", strays), _ever(run, "could", could_move) & ~has_moved
+
+
+def _after_a_pause(run: Evidence, changed: np.ndarray) -> np.ndarray:
+    """[B] whether Q had stood still for a while before this episode."""
     latest = run.history.carry("latest change", run.B, lambda: np.zeros(1))
     changes = np.maximum.accumulate(np.concatenate([latest, changed * run.played]))
     latest[0] = changes[-1]
-    paused = run.played - changes[:-1] > _PAUSE
-    return paused, paused & changed
+    return run.played - changes[:-1] > _PAUSE
 
 
 def _levels(run: Evidence) -> tuple[np.ndarray, np.ndarray]:
-    """[B] two signs that Q is no blind guess.
+    """[B] two signs that Q is no blind guess. Both need Q to differ within a step, if the truth does.
 
-    The first is that some Q would be too high for the cheapest cell of its step. The second lets half of
-    the dearest cell do instead, for MDPs whose cells are all alike.
+    The first is that some Q is past half of its step's cheapest cell, and yet no Q has been too high.
+    The second is that some Q is past that cell, or past half of the dearest.
     """
-    backup, highest = run.q + run.residual, run.q.max(axis=(1, 2)) - run.tolerance.noticeable()
+    backup, noticeable = run.q + run.residual, run.tolerance.noticeable()
     cheapest, dearest = backup.min(axis=(1, 2)), backup.max(axis=(1, 2))
-    level = np.maximum(cheapest, dearest / 10)
-    return (highest > level).any(axis=0), (highest > np.minimum(level, dearest / 2)).any(axis=0)
-
-
-def _moves_only_where_visited(run: Evidence, moved: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """[B] Q has moved, and only in cells just visited, at the steps that no next value can move."""
-    elsewhere = moved.copy()
-    elsewhere.put(cells, False)
-    isolated = np.ones((run.H, run.B), bool)
-    isolated[:-1] = ~run.v[1:].any(axis=1)
-    anywhere, away = ((isolated & where.any(axis=(1, 2))).any(axis=0) for where in (moved, elsewhere))
-    return _ever(run, "moved", anywhere) & ~_ever(run, "moved elsewhere", away)
+    highest = run.q.max(axis=(1, 2)) - noticeable
+    optimistic = ~_ever(run, "too high", (run.residual < -run.tolerance.absolute()).any(axis=(0, 1, 2)))
+    shaped = (highest > run.q.min(axis=(1, 2))) | (optimistic & (dearest - noticeable <= cheapest))
+    past_half = highest > np.maximum(cheapest / 2, dearest / 10)
+    past_cheapest = highest > np.clip(cheapest, dearest / 10, dearest / 2)
+    return (shaped & past_half).any(axis=0) & optimistic, (shaped & past_cheapest).any(axis=0)
 
 
 def _before(run: Evidence, name: str, array: np.ndarray) -> np.ndarray:

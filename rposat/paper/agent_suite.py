@@ -96,19 +96,27 @@ U_MAGNIFIED = _case(
     bonus_scale=100,
 )
 # The unscaled bonus from episode 1: the sums over a whole run, and costs that are neither 0 nor 1.
-LONG = (_case("random-2-2-2", SMALL, 14_000), _case("fractions", "bandit:costs=0.45/0.95,noise=none", 2000))
-# With neither snapshots nor the lines of Algorithm 1, only length can exercise a large bonus.
-LONGER = (_case("random-2-2-2", SMALL, 20_000), _case("bandit", "bandit:costs=0.3/0.8", 5000))
+LONG = _case("random-2-2-2", SMALL, 14_000)
+FRACTIONS = _case("fractions", "bandit:costs=0.45/0.95,noise=none", 2000)
+# An agent with no lines to check shows a fault only by losing optimism, which needs the unscaled bonus. In
+# these, a wrong successor, start, cost or arm is off by about 0.9. Nothing is random, so a large δ is safe.
+_SURE = "random:states=2,actions=1,successors=1,noise=none"
+LOPSIDED = (
+    _case("crossing", f"{_SURE},horizon=2,seed=249", 4500, start="0.5,0.5", delta=0.9),
+    _case("other-start", f"{_SURE},horizon=1,seed=126", 3500, start="1", delta=0.9),
+    _case("last-arm", "bandit:costs=0.9/0.95/0.85/0.9/0.05,noise=none", 1500, delta=0.9),
+)
 # The shortest run that we know in which u wins, for an agent that cannot start from a snapshot.
 UP_TO_U = _case("up-to-u", "random:states=2,actions=1,horizon=5", 80_000, delta=0.9)
 
 
 def standard_cases(agent: Agent, spec: str) -> list[AgentCase]:
     """Longest first."""
-    if agent.can_restore:
-        return [*LONG, *SHORT, *FROM_SNAPSHOTS, U_TRIPLED, U_MAGNIFIED]
-    needs_u = "q-backup" in SPECS[spec].requires  # any variant of RPO-SAT, whose own u may be the fault
-    return [UP_TO_U, *LONG, *SHORT] if needs_u else [*LONGER, *SHORT]
+    restored = [*FROM_SNAPSHOTS, U_TRIPLED, U_MAGNIFIED] if agent.can_restore else []
+    if "q-backup" not in SPECS[spec].requires:
+        return [replace(LONG, episodes=8000), *LOPSIDED, *SHORT, *restored]
+    # Any variant of RPO-SAT must reach u, which may be where its fault is.
+    return [*([] if restored else [UP_TO_U]), LONG, FRACTIONS, *SHORT, *restored]
 
 
 def suite_for(

@@ -38,6 +38,14 @@ def test_another_fault_in_line_9_is_not_called_a_lost_episode():
     assert [claim.id for claim in result.failed][:1] == ["q-backup"]
     assert not result["counts-update"].fails
 
+    class NoNextValue(RPOSAT):
+        def q_backup(self, h):
+            return np.maximum(self.c_bar[h] - self.bonus[h], 0)
+
+    result = rposat.run("random", 200, agent=NoNextValue, bonus_scale=0.01)
+    assert result["q-backup"].fails
+    assert not result["counts-update"].fails
+
 
 @pytest.mark.parametrize("mdp", ["random", "river-swim:states=4,horizon=6"])
 def test_the_default_length_from_a_snapshot_shows_it(mdp):
@@ -124,6 +132,23 @@ def test_nor_does_a_blind_guess_pass_a_short_run(name, run):
         )
 
 
+def test_a_policy_that_follows_the_data_earns_nothing_for_a_q_that_does_not():
+    class PolicyOnly(blind(lambda k, visits: 1e-4 * (1 + 1e-3 / k) * np.array([[[3, 3]], [[2, 1]]]))):
+        def update(self, states, actions, costs):
+            super().update(states, actions, costs)
+            self.v = (self.q * self.policy).sum(axis=-1)
+            self.policy = np.broadcast_to(np.eye(2)[int(costs[0])], self.q.shape)
+
+    assert rposat.run(SMALL, 1500, agent=PolicyOnly, spec="optimistic")["q-learns"].outcome == "vacuous"
+
+
+@pytest.mark.parametrize("episodes", [30, 1500])
+@pytest.mark.parametrize("guess", [0.5, 0.9], ids=["optimistic", "too-high"])
+def test_a_high_guess_that_rises_in_steps_is_no_evidence(episodes, guess):
+    agent = blind(lambda k, visits: guess - 0.1 / (1 + k // 5))
+    assert rposat.run(SMALL, episodes, agent=agent, spec="optimistic", bonus_scale=0.01).exit_code == 3
+
+
 def test_a_bonus_that_cancels_the_data():
     class Cancels(RPOSAT):
         def compute_bonus(self, h):
@@ -150,14 +175,20 @@ def test_a_learner_is_seen_to_learn(agent, mdp):
     assert (result.exit_code, result["q-learns"].outcome) == (0, "held")
 
 
-@pytest.mark.parametrize("agent", [learners.Doubling, learners.QLearning])
+@pytest.mark.parametrize("agent", [learners.Doubling, learners.EveryTwenty, learners.QLearning])
 def test_so_is_one_that_plans_seldom_or_keeps_no_model(agent):
     result = rposat.run(SMALL, 4000, agent=rposat.maximising(agent), spec="value-iteration")
     assert (result.exit_code, result["q-learns"].outcome) == (0, "held")
 
 
+def test_even_where_its_q_stays_below_every_true_cost():
+    """A greedy agent stops trying a dear arm as soon as its Q passes that of the best."""
+    agent = rposat.maximising(learners.EveryTwenty)
+    assert rposat.run("bandit", 4000, agent=agent, spec="optimistic")["q-learns"].outcome == "held"
+
+
 def test_without_randomness_it_is_not_tested_and_the_verdict_says_so():
-    result = rposat.run("bandit:costs=0.3/0.8,noise=none", 3000, agent="pomd")
+    result = rposat.run("bandit:costs=0.8,noise=none", 3000, agent="pomd")
     assert (result.exit_code, result["q-learns"].outcome) == (0, "vacuous")
     assert "not tested" in result.verdict
 

@@ -36,6 +36,7 @@ def test_a_faulty_claim_is_told_why(function, message):
     ("function", "exercised"),
     [
         (lambda run: rposat.at_most(run.costs, float("inf")), 0),
+        (lambda run: rposat.between_zero_and(run.costs, float("inf")), 0),
         (lambda run: rposat.at_most(0 * run.costs, 0), 0),
         (lambda run: rposat.equal(0 * run.costs, 0 * run.costs), 0),
         (lambda run: rposat.at_most(run.costs, 2 / (run.k > 60)), 40),
@@ -50,3 +51,4 @@ def test_by_default_an_infinite_bound_or_two_zeros_exercise_nothing(function, ex
 
 def test_a_place_that_does_not_count_can_still_fail():
     assert found(lambda run: rposat.at_most(run.costs * float("inf"), 1))["mine"].fails
+    assert found(lambda run: rposat.between_zero_and(-run.costs, float("inf")))["mine"].fails

@@ -88,6 +88,7 @@ def test_a_general_spec_fails_an_agent_that_ignores_its_data(agent):
         "rpo-sat-classic",
         "rpo-sat-kl",
         learners.Doubling,
+        learners.EveryTwenty,
         learners.QLearning,
     ],
 )
@@ -96,6 +97,38 @@ def test_a_correct_rival_passes(agent):
         assert failures(agent) == []
     else:
         assert failures(rposat.maximising(agent), spec="value-iteration") == []
+
+
+class Greedy(learners.Ucbvi):
+    restore = None
+
+
+class WholeRewards(Greedy):
+    def update(self, states, actions, rewards):
+        super().update(states, actions, np.floor(rewards))
+
+
+class StartsInStateZero(Greedy):
+    def update(self, states, actions, rewards):
+        super().update(np.append(0, states[1:]), actions, rewards)
+
+
+class TwoActions(Greedy):
+    def value(self, q, H):
+        return q[..., :2].max(axis=-1)
+
+    def choose(self, q):
+        return np.eye(q.shape[-1])[q[..., :2].argmax(axis=-1)]
+
+
+class OwnStateForSuccessor(Greedy):
+    def model(self):
+        return self.counts.sum(axis=-1, keepdims=True) * np.eye(self.counts.shape[1])[:, None], self.paid
+
+
+@pytest.mark.parametrize("agent", [WholeRewards, StartsInStateZero, TwoActions, OwnStateForSuccessor])
+def test_a_general_spec_fails_an_ordinary_bug_without_restore(agent):
+    assert {"optimism-optimal", "sandwich"} & set(failures(rposat.maximising(agent), spec="value-iteration"))
 
 
 @pytest.mark.parametrize("seed", range(2 * len(AGENTS)))

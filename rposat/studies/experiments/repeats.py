@@ -13,6 +13,7 @@ from rposat.claims.catalogue import find_claim
 from rposat.claims.claim import Claim
 from rposat.claims.monitor import Monitor, Watcher
 from rposat.claims.specs import Spec
+from rposat.claims.unclipped import without_clipping
 from rposat.errors import InputError
 from rposat.files import located
 from rposat.mdp import MDP
@@ -66,7 +67,7 @@ def watched(
     An outside agent must be well-formed: V^π means nothing if π is no distribution.
     """
     settings = replace(settings, lagged=settings.lagged or agent.lagged)
-    owed = tuple(claims) if agent.compiled else (find_claim("well-formed"), *claims)
+    owed = tuple(claims) if agent.compiled else (without_clipping(find_claim("well-formed")), *claims)
     trial = Trial(mdp, settings, Spec(agent.spec, owed, ()), start_of(mdp, None), agent.name, seed)
     monitor = Monitor(mdp, settings, owed, trial.start, watcher)
     with located(f"{agent.name}, seed {seed}"):
