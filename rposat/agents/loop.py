@@ -110,7 +110,7 @@ def episode_loop(
                     flush(recent[index], out[index], t)
         return len(luck)
 
-    play_episodes.__qualname__ = f"play_{name}"  # each loop gets its own cache file and symbol
+    play_episodes.__qualname__ = f"play_{name}"  # names its cache file
     return kernel(play_episodes)
 
 

@@ -8,6 +8,7 @@ wealth reaches 1/α with probability at most α. docs/data.md says when a run is
 
 from collections.abc import Iterator
 from math import log
+from typing import Any
 
 import numpy as np
 
@@ -99,7 +100,7 @@ def _reaches(run: Evidence, name: str, stakes: np.ndarray, evidence: float) -> n
     return _ever(run, f"{name} reached", (wealth >= evidence).any(axis=0))
 
 
-def _at_isolated_steps(run: Evidence, moved: np.ndarray, cells: np.ndarray) -> tuple[np.ndarray, ...]:
+def _at_isolated_steps(run: Evidence, moved: np.ndarray, cells: np.ndarray) -> tuple[Any, ...]:
     """At a step whose next values are all 0, only a cell's own data and bonus can move its Q.
 
     [B] whether Q moves there now; whether it has, and only in the `cells` just visited; and whether it

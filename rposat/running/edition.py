@@ -4,12 +4,13 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-# All that can change the result of a run.
-_DECIDING = ("mdp", "trace", "algebra", "agents", "claims", "generate", "running")
+# These only show results. Any other module may change them.
+_SHOWING = ("cli", "report")
 
 
 @cache
 def edition() -> str:
     package = Path(__file__).parents[1]
-    sources = sorted(path.read_text("utf-8") for name in _DECIDING for path in (package / name).rglob("*.py"))
+    paths = (path for path in package.rglob("*.py") if path.relative_to(package).parts[0] not in _SHOWING)
+    sources = sorted(path.read_text("utf-8") for path in paths)
     return hashlib.sha256("\0".join(sources).encode()).hexdigest()[:12]

@@ -91,9 +91,12 @@ def test_only_what_a_change_touches_runs_again(change, reused):
     assert all(job.result for job in again.jobs)
 
 
-def test_another_edition_of_the_harness_reuses_nothing(monkeypatch):
+@pytest.mark.parametrize(
+    "change", [(sweep_store, "edition", lambda: "next"), (sweep_store.np, "__version__", "9")]
+)
+def test_another_edition_of_the_harness_or_of_numpy_reuses_nothing(monkeypatch, change):
     sweep()
-    monkeypatch.setattr(sweep_store, "edition", lambda: "next")
+    monkeypatch.setattr(*change)
     assert sweep().reused == 0
 
 

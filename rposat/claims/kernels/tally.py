@@ -4,7 +4,7 @@ import numpy as np
 
 from rposat.compiled import inlined, kernel
 
-# The values of comparison.Relation. The cache of compiled code watches this folder only.
+# The values of comparison.Relation, as plain numbers for compiled code.
 AT_MOST, EQUAL, BETWEEN, INSIDE, POSITIVE = range(5)
 
 

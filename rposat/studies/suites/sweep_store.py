@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rposat.errors import InputError
 from rposat.files import make_folder, read_json, write_text
 from rposat.running.edition import edition
@@ -13,7 +15,8 @@ FORMAT = 1
 
 
 def job_key(identity: str, contents: str) -> str:
-    return digest(str(FORMAT), edition(), identity, contents)[:32]
+    # A release of NumPy may change what a seed draws.
+    return digest(str(FORMAT), edition(), np.__version__, identity, contents)[:32]
 
 
 class Store:
