@@ -1,9 +1,10 @@
 """Playing an agent that somebody else wrote. What it reports is copied, so it may reuse its arrays."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from inspect import getattr_static
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from rposat.agents.seeding import GlobalDraws
 from rposat.agents.simulator import World, draw_luck, rollout
 from rposat.compiled import kernel
 from rposat.errors import InputError
+from rposat.files import located
 from rposat.mdp import MDP
 from rposat.trace import Block, Settings, Snapshot, Trajectories, reported
 from rposat.user_code import Reference, described
@@ -52,7 +54,9 @@ class Outside:
             if start.episode:
                 state = _in_rewards(start) if self.maximises else start
                 _called("Before the first episode", "restore", _member(agent, "restore"), deepcopy(state))
-        game = _Game(agent, World.of(mdp), reported.shapes(H, S, A), self.maximises)
+        with located("In the agent's exposes"):
+            own = reported.shapes(H, S, A, _exposed(agent))
+        game = _Game(agent, World.of(mdp), reported.shapes(H, S, A) | own, self.maximises)
         done = start.episode
         while done < last:
             # Short blocks at first, so that Ctrl-C finds outcomes even if the agent is slow.
@@ -68,13 +72,14 @@ class _Game:
         self.agent, self.world, self.shapes, self.maximises = agent, world, shapes, maximises
         self.update = _member(agent, "update")
         self.results: list[str] = []  # which arrays it reports is known after its first update
+        self.own = [name for name in shapes if name not in reported.AXES]
         self.single_precision = False
 
     def play(self, luck: np.ndarray, done: int) -> Block:
         played = Trajectories.empty(self.shapes["actions"][0], len(luck))
         tables = {
             name: np.empty((len(luck), *self.shapes[name]))
-            for name in ("policy", "q", "v", *reported.OPTIONAL)
+            for name in ("policy", "q", "v", *reported.OPTIONAL, *self.own)
         }
         states, actions, costs = (array.T for array in played)
         policy, read = tables["policy"], self.read
@@ -90,6 +95,7 @@ class _Game:
                         "q",
                         "v",
                         *(name for name in reported.OPTIONAL if getattr(self.agent, name, None) is not None),
+                        *self.own,
                     ]
                 for name in self.results:
                     tables[name][t] = read(name)
@@ -116,6 +122,17 @@ class _Game:
 @kernel
 def _play_episode(world: World, policy: np.ndarray, luck: np.ndarray, played: Trajectories, t: int) -> None:
     rollout(world, policy, luck, played, t)
+
+
+def _exposed(agent: Any) -> Mapping[str, str]:
+    """The axes of each array of the agent's own."""
+    exposes = getattr_static(agent, "exposes", {})  # a wrapper's __getattr__ may answer to any name
+    exposes = agent.exposes if isinstance(exposes, property) else exposes
+    if not isinstance(exposes, Mapping):
+        raise InputError(f'This must map names to axes, as {{"v_up": "H,S"}} does, and is {exposes!r:.60}.')
+    for name in exposes:
+        reported.refuse_reserved(name)
+    return exposes
 
 
 def _member(agent: Any, name: str) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 
 from rposat.claims.comparison import Comparison, Relation
 from rposat.errors import InputError
+from rposat.trace import reported
 from rposat.user_code import described
 
 if TYPE_CHECKING:
@@ -39,6 +40,11 @@ class Claim:
     @property
     def known_false(self) -> bool:
         return self.id.endswith("-printed")
+
+    @property
+    def own_arrays(self) -> list[str]:
+        """Those that it needs beyond the protocol's."""
+        return [name for name in self.needs if name not in reported.AXES]
 
     def is_owed_at(self, bonus_scale: float) -> bool:
         larger = self.survives_larger_bonus and bonus_scale > 1
@@ -102,7 +108,7 @@ def claim(
     *,
     cites: str = "",
     exercised_where: str = "its own condition is met",
-    needs: tuple[str, ...] = (),
+    needs: str | tuple[str, ...] = (),
     given: tuple[str, ...] = (),
     cumulative: bool = False,
     rests_on_bonus: bool = False,
@@ -112,7 +118,7 @@ def claim(
     """Make a claim of a function that returns or yields comparisons. Its docstring's first line states it.
 
     exercised_where  ends the sentence "It can fail only where …"
-    needs            the optional arrays that it reads: "bonus", "v_ref"
+    needs            the optional arrays that it reads: "bonus", "v_ref", or one that the agent exposes
     given            claims that are its premises: it is not judged from the episode in which one fails
     cumulative       it is about the whole history, so a run from a snapshot skips it
     rests_on_bonus   it is owed only while `bonus_scale` is 1
@@ -122,7 +128,7 @@ def claim(
 
     def make(check: Check) -> Claim:
         statement = (getdoc(check) or id).partition("\n")[0]
-        premises = (needs, given, cumulative, rests_on_bonus)
+        premises = ((needs,) if isinstance(needs, str) else tuple(needs), given, cumulative, rests_on_bonus)
         return Claim(
             id, check, statement, cites, exercised_where, *premises, must_reach, survives_larger_bonus
         )

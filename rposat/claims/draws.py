@@ -58,7 +58,7 @@ def _in_each_row(run: Evidence, tested: Tested, part: str, random: Any = True, *
         size="probability",
         exercised=exercised,
         part=part,
-        figures={"least_visible_departure": _visible((tested.visits * exercised).max(axis=0), logarithm)},
+        figures={"least_visible_departure": _visible(tested.visits, exercised, logarithm)},
         detail=lambda at: _how_far(tested.excess[at], f"{tested.visits[at]:,.0f} visits"),
         **place,
     )
@@ -76,14 +76,15 @@ def _over_all_steps(run: Evidence, terms: np.ndarray, part: str, random: Any = T
         size="probability",
         exercised=exercised,
         part=part,
-        figures={"least_shared_departure": _visible(steps * exercised, logarithm)},
+        figures={"least_shared_departure": _visible(steps, exercised, logarithm)},
         detail=lambda at: _how_far(excess[at], f"{steps[at]:,.0f} steps"),
     )
 
 
-def _visible(draws: np.ndarray, logarithm: float) -> np.ndarray:
-    """The least gap that fails after this many draws, whatever their probability is. It is ∞ after none."""
-    return radius(draws / 4, logarithm) / draws
+def _visible(draws: np.ndarray, exercised: np.ndarray, logarithm: float) -> np.ndarray:
+    """[1] the least gap that fails where the draws are most, whatever their probability; ∞ if none."""
+    most = np.array([(draws * exercised).max()])
+    return radius(most / 4, logarithm) / most
 
 
 def _how_far(excess: float, sample: str) -> str:

@@ -18,7 +18,8 @@ from rposat.claims.kernels.policy import mirror_descent_sums, step_policies
 from rposat.claims.kernels.visits import accumulate, replay_references
 from rposat.claims.sums import sum_over
 from rposat.claims.tolerance import Tolerance
-from rposat.trace import Block
+from rposat.errors import InputError
+from rposat.trace import Block, reported
 
 Piece = TypeVar("Piece")
 
@@ -45,7 +46,7 @@ class Evidence:
 
     S, A, H, K   the sizes; `constants` has the logarithms
     k            [B] the episode numbers, from 1; `played` counts from the snapshot
-    policy, q, v, states, actions, costs   as in the block
+    policy, q, v, states, actions, costs   as in the block, and so are the agent's own arrays
     remaining    [H,1] H − h + 1, the largest value at each step
     """
 
@@ -64,6 +65,11 @@ class Evidence:
         self.visits = history.ledger.locate(block)
         self.support = history.ledger.support
         self.pieces: dict[object, Any] = {}
+        for name, array in block.arrays.items():
+            if name not in reported.AXES:
+                if name in vars(self) or hasattr(Evidence, name):
+                    raise InputError(f"run.{name} is the checker's. Give the agent's own array another name.")
+                setattr(self, name, array)
 
     # Tools
 

@@ -14,6 +14,7 @@ from rposat.claims.history import History
 from rposat.claims.memory import reuse_freed_memory
 from rposat.claims.outcomes import ClaimResult
 from rposat.claims.score import Score
+from rposat.errors import InputError, unknown
 from rposat.mdp import MDP
 from rposat.trace import Block, Settings, Snapshot
 
@@ -57,10 +58,15 @@ class Monitor:
         with np.errstate(all="ignore"):  # NaN and ∞ are for the comparisons to judge
             run = Evidence(self.history, block)
             first_block = self.history.episode == self.history.start.episode
-            compared = {}
+            compared, arrays = {}, block.arrays
             for score in self.scores.values():
                 for name in score.claim.needs:
-                    if getattr(block, name) is None:
+                    if name not in arrays and name in score.claim.own_arrays:
+                        raise InputError(
+                            f"The claim {score.claim.id} needs an array that the agent does not expose. "
+                            f"{unknown('array', str(name), arrays)}"
+                        )
+                    if name not in arrays:
                         score.skipped_because = (
                             f"It needs the array {name!r}, which the agent does not report."
                         )

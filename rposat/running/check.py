@@ -54,7 +54,18 @@ def check(
     model = manifest.load_mdp(trace) if mdp is None else load_mdp(mdp)
     origin = snapshot or (trace / manifest.snapshot if manifest.snapshot else None)
     start = start_of(model, origin)
-    stored = StoredTrace.open(trace, manifest, model.costs.shape, has_start=origin is not None)
+    recorded_spec = manifest.spec or "rpo-sat"
+    if spec is None and recorded_spec not in SPECS:
+        raise InputError(f"{trace / MANIFEST}: {unknown('spec', recorded_spec, SPECS)}")
+    chosen = select(
+        recorded_spec if spec is None else spec,
+        claims,
+        require,
+        extra_claims,
+        from_snapshot=start.episode > 0,
+    )
+    own = [name for claim in chosen.owes for name in claim.own_arrays]
+    stored = StoredTrace.open(trace, manifest, model.costs.shape, has_start=origin is not None, own=own)
     last = start.episode + stored.episodes
     given = {
         "episodes": episodes,
@@ -73,16 +84,6 @@ def check(
         raise InputError(f"{trace} holds {stored.episodes:,} episodes, and was to stop after {stop:,}.")
     # Giving K is the other way to say that a run was cut short.
     planned = stop or (stored.episodes if episodes is not None else settings.episodes - start.episode)
-    recorded_spec = manifest.spec or "rpo-sat"
-    if spec is None and recorded_spec not in SPECS:
-        raise InputError(f"{trace / MANIFEST}: {unknown('spec', recorded_spec, SPECS)}")
-    chosen = select(
-        recorded_spec if spec is None else spec,
-        claims,
-        require,
-        extra_claims,
-        from_snapshot=start.episode > 0,
-    )
 
     repeat = None
     if (mdp is None or model.name) and not isinstance(snapshot, Snapshot):

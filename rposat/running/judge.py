@@ -67,7 +67,7 @@ def _advised(trial: Trial, monitor: Monitor, claims: dict[str, ClaimResult]) -> 
         claim
         for claim in trial.spec.owes
         if claims[claim.id].outcome == "vacuous"
-        and not (monitor.scores[claim.id].failed_premise or claim.of_step)
+        and not (monitor.scores[claim.id].failed_premise or claim.of_step or claim.own_arrays)
         and claim.id not in (*DRAW_CLAIMS, *DATA_CLAIMS)  # a forecast tries too few episodes for these
     ]
     if "counts-update" in claims:

@@ -1,7 +1,7 @@
 """A stretch of consecutive episodes of a run."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -52,17 +52,40 @@ class Block:
     def __len__(self) -> int:
         return self.states.shape[-1]
 
+    @property
+    def arrays(self) -> Mapping[str, np.ndarray]:
+        """Every array that it has, by name."""
+        return {name: array for name, array in vars(self).items() if isinstance(array, np.ndarray)}
+
+    def first(self, episodes: int) -> "Block":
+        cut: dict = {name: array[..., :episodes].copy() for name, array in self.arrays.items()}
+        return block_of(cut, self.single_precision)
+
+
+@dataclass(frozen=True)
+class ExtendedBlock(Block):
+    """A block with arrays of the agent's own, each […,B]."""
+
+    own: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def arrays(self) -> Mapping[str, np.ndarray]:
+        return {**super().arrays, **self.own}
+
+
+def block_of(arrays: Mapping[str, np.ndarray], single_precision: bool) -> Block:
+    standard = {name: array for name, array in arrays.items() if name in Block.__dataclass_fields__}
+    if own := {name: array for name, array in arrays.items() if name not in standard}:
+        return ExtendedBlock(**standard, single_precision=single_precision, own=own)
+    return Block(**standard, single_precision=single_precision)
+
 
 def first_episodes(blocks: Iterable[Block], episodes: int) -> Iterator[Block]:
     """The blocks that hold this many episodes, with the last one cut to fit."""
     for block in blocks:
-        if len(block) > episodes:
-            arrays = {name: array for name, array in vars(block).items() if isinstance(array, np.ndarray)}
-            cut: dict = {name: array[..., :episodes].copy() for name, array in arrays.items()}
-            block = replace(block, **cut)
-        yield block
+        yield block if len(block) <= episodes else block.first(episodes)
         episodes -= len(block)
-        if not episodes:
+        if episodes <= 0:
             return
 
 

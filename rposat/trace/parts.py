@@ -32,20 +32,22 @@ def npz_files(folder: Path) -> list[Path]:
     return sorted(files, key=lambda path: (_pieces(path), path.name))
 
 
-def inspect_part(path: Path, found: Sequence[str], shapes: dict[str, reported.Shape]) -> Part:
-    """`found` are the names of its arrays."""
+def inspect_part(
+    path: Path, found: Sequence[str], shapes: dict[str, reported.Shape], own: Sequence[str]
+) -> Part:
+    """`found` are the names of its arrays. Those among `own` are read too, and their shapes join `shapes`."""
     paid = "rewards" if "rewards" in found and "costs" not in found else "costs"
     wanted = [paid if name == "costs" else name for name in reported.AXES]
     if missing := [name for name in wanted if name not in found and name not in reported.OPTIONAL]:
         has = ", ".join(found) or "no arrays"
         raise InputError(f"{path}: A trace needs {', '.join(missing)}. This has: {has:.300}.")
-    headers = read_npz_headers(path, [name for name in wanted if name in found])
+    headers = read_npz_headers(path, [name for name in dict.fromkeys([*wanted, *own]) if name in found])
     episodes = (*headers["states"].shape, 0)[0]
     with located(str(path)):
         for name, header in headers.items():
-            _check_axes(name, header.shape, shapes[reported.standard_name(name)])
-            if header.shape[0] != episodes:
-                raise InputError(f"{name} holds {header.shape[0]:,} episodes, and states {episodes:,}.")
+            _check_axes(name, header.shape, shapes.setdefault(reported.standard_name(name), header.shape[1:]))
+            if (held := (*header.shape, 0)[0]) != episodes:
+                raise InputError(f"{name} holds {held:,} episodes, and states {episodes:,}.")
         single = [reported.is_single_precision(name, header.dtype) for name, header in headers.items()]
     ignored = tuple(name for name in found if name not in headers)
     return Part(path, tuple(headers), ignored, episodes, any(single))

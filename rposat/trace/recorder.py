@@ -96,16 +96,20 @@ class Recorder:
         rewards: Any = None,
         bonus: Any = None,
         v_ref: Any = None,
+        **own: Any,
     ) -> None:
         """One episode; the arrays are copied. `policy` is the one that was played, from before its update.
 
         With `rewards` in [0, 1] in place of `costs`, q, v and v_ref are sums of rewards.
+        Any other keyword is an array of the agent's own, for claims that need it.
         """
         required = {"states": states, "actions": actions, "policy": policy, "q": q, "v": v}
         optional = {"costs": costs, "rewards": rewards, "bonus": bonus, "v_ref": v_ref}
-        given = required | {name: value for name, value in optional.items() if value is not None}
+        given = required | own | {name: value for name, value in optional.items() if value is not None}
         done = self._start + self._episodes
         with located(f"In episode {done + 1:,}"):
+            for name in own:
+                reported.refuse_reserved(name)
             arrays = {name: reported.as_array(name, value)[None] for name, value in given.items()}
             single = [reported.is_single_precision(name, array.dtype) for name, array in arrays.items()]
             shapes = self._checked_shapes(arrays)
@@ -143,7 +147,9 @@ class Recorder:
         sizes = arrays["q"].shape[1:]
         if self._shapes is None and (len(sizes) != 3 or 0 in sizes):
             raise InputError(f"q has shape {list(sizes)}, and must be [H,S,A].")
-        shapes = self._shapes or reported.shapes(*sizes)
+        # An array of the agent's own keeps the shape that it first had.
+        first = {name: array.shape[1:] for name, array in arrays.items()}
+        shapes = first | (self._shapes or reported.shapes(*sizes))
         for name, array in arrays.items():
             standard = reported.standard_name(name)
             reported.check_shape(standard, array.shape[1:], shapes[standard])

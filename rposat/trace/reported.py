@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rposat.errors import InputError
-from rposat.trace.block import Block
+from rposat.trace.block import Block, block_of
 
 Shape = tuple[int, ...]
 INDICES = ("states", "actions")
@@ -29,15 +29,29 @@ def standard_name(name: str) -> str:
     return "costs" if name == "rewards" else name
 
 
-def shapes(H: int, S: int, A: int) -> dict[str, Shape]:
-    """Of each array, for one episode."""
-    sizes = {"H": H, "S": S, "A": A, "H+1": H + 1}
-    return {name: tuple(sizes[axis] for axis in axes.split(",")) for name, axes in AXES.items()}
+def shapes(H: int, S: int, A: int, axes: Mapping[str, str] = AXES) -> dict[str, Shape]:
+    """Of each array, for one episode. An array with no axes is one number."""
+    sizes, found = {"H": H, "S": S, "A": A, "H+1": H + 1}, {}
+    for name, listed in axes.items():
+        own = str(listed).replace(" ", "").split(",") if listed != "" else []
+        if not set(own) <= sizes.keys():
+            raise InputError(f'The axes of {name} are {listed!r:.60}. List H, H+1, S or A, as in "H,S".')
+        found[name] = tuple(sizes[axis] for axis in own)
+    return found
+
+
+def refuse_reserved(name: object) -> None:
+    """For the name of an array of the agent's own, which a claim will read as run.NAME."""
+    if not (isinstance(name, str) and name.isidentifier() and name.isascii()):
+        raise InputError(f"An array's name must be a plain word such as v_up, not {name!r:.60}.")
+    if name in (*AXES, "rewards", "single_precision", "file", "allow_pickle"):  # np.savez takes the last two
+        raise InputError(f"The name {name} is taken. Give the agent's own array another.")
 
 
 def check_shape(name: str, found: Shape, wanted: Shape) -> None:
     if found != wanted:
-        message = f"{name} has shape {list(found)}, and must be [{AXES[name]}] = {list(wanted)}."
+        axes = f"[{AXES[name]}] = " if name in AXES else ""
+        message = f"{name} has shape {list(found)}, and must be {axes}{list(wanted)}."
         raise InputError(f"{message} {_likely_mistake(name, found, wanted)}".rstrip())
 
 
@@ -46,7 +60,7 @@ def _likely_mistake(name: str, found: Shape, wanted: Shape) -> str:
         if found == (wanted[0] - 1,):
             return "It ends with the state after the last step."
         return "Is this the MDP that it was played on, with that horizon?" if len(found) == 1 else ""
-    if found == (wanted[0] + 1, *wanted[1:]):
+    if wanted and found == (wanted[0] + 1, *wanted[1:]):
         return f"Leave out the row after the last step: {name}[:H]."
     if name == "policy" and found == wanted[:2]:
         return "It holds probabilities, not actions: numpy.eye(A)[actions] makes them."
@@ -101,12 +115,11 @@ def joined(pieces: Sequence[Mapping[str, np.ndarray]], single_precision: bool) -
         with np.errstate(all="ignore"):  # NaN and ∞ are for the claims to judge.
             stretches = [np.moveaxis(piece[name], 0, -1) for piece in pieces]
             np.concatenate(stretches, axis=-1, out=arrays[name], casting="unsafe")
-    return Block(**arrays, single_precision=single_precision)
+    return block_of(arrays, single_precision)
 
 
 def episode_first(block: Block) -> dict[str, np.ndarray]:
-    present = {name: getattr(block, name) for name in AXES}
-    return {name: np.moveaxis(array, -1, 0) for name, array in present.items() if array is not None}
+    return {name: np.moveaxis(array, -1, 0) for name, array in block.arrays.items()}
 
 
 def values_in_costs(block: Block) -> Block:

@@ -1,6 +1,6 @@
 """Reading a trace from one .npz file or a folder of them, a block at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -32,10 +32,19 @@ class StoredTrace:
 
     @classmethod
     def open(
-        cls, trace: Path, manifest: Manifest, sizes: tuple[int, ...], *, has_start: bool
+        cls,
+        trace: Path,
+        manifest: Manifest,
+        sizes: tuple[int, int, int],
+        *,
+        has_start: bool,
+        own: Sequence[str] = (),
     ) -> "StoredTrace":
-        """`sizes` is (H, S, A). `has_start` says that a snapshot was named, so one may lie in the folder."""
-        parts = list(_parts(trace, reported.shapes(*sizes), has_start))
+        """`sizes` is (H, S, A). `has_start` says that a snapshot was named, so one may lie in the folder.
+
+        `own` are arrays of the agent's own to read, where the files have them.
+        """
+        parts = list(_parts(trace, reported.shapes(*sizes), has_start, own))
         for part in parts:
             if part.names != parts[0].names:
                 raise InputError(
@@ -92,7 +101,9 @@ class StoredTrace:
         return block
 
 
-def _parts(trace: Path, shapes: dict[str, reported.Shape], has_start: bool) -> Iterator[Part]:
+def _parts(
+    trace: Path, shapes: dict[str, reported.Shape], has_start: bool, own: Sequence[str]
+) -> Iterator[Part]:
     """A folder may hold the run's MDP and snapshot too."""
     is_folder = trace.is_dir()
     for path in npz_files(trace) if is_folder else [trace]:
@@ -101,4 +112,4 @@ def _parts(trace: Path, shapes: dict[str, reported.Shape], has_start: bool) -> I
             if not (is_folder and has_start):
                 raise InputError(f"{path} is a snapshot. If the trace starts from it, give it with --from.")
         elif not (is_folder and "q" not in names and {"transitions", "offsets"} & set(names)):
-            yield inspect_part(path, names, shapes)
+            yield inspect_part(path, names, shapes, own)
