@@ -13,7 +13,7 @@ MEANINGS = {
     "first": "the claim of its own line fails before any other, in every case that catches it",
     "tied": "that claim fails first, with others in the same episode, none of them another line's",
     "spread": "that claim fails first, on a NaN, and the lines that read it fail in the same episode",
-    "indirect": "no claim checks its line, and it shows first in a line that depends on it",
+    "indirect": "no claim recomputes its line, and it shows first in a line that depends on it",
     "elsewhere": "another claim fails earlier, or another line's as early",
     "survived": "no claim fails",
 }

@@ -71,8 +71,14 @@ def with_advice(result: ClaimResult, needed: int | None, trial: Trial, single_pr
 
 
 def with_advice_on_data(result: ClaimResult, trial: Trial, single_precision: bool) -> ClaimResult:
-    """For `counts-update`. From episode 1 it is exercised as soon as q-backup is, which has the advice."""
-    if result.outcome != "vacuous" or not trial.start.episode:
+    """For a vacuous claim that the agent uses the run's data."""
+    if result.id == "q-learns":
+        advice = (
+            "For a learner, that takes some hundreds of episodes with Q > 0 on a random MDP. "
+            "One that plans seldom needs a run from episode 1."
+        )
+        return replace(result, reason=f"{result.reason} {advice}")
+    if not trial.start.episode:  # it is then exercised as soon as q-backup is, which has the advice
         return result
     tolerance = SINGLE_PRECISION if single_precision else DOUBLE_PRECISION
     needed = episodes_to_move_backup(trial.mdp, trial.start, tolerance)

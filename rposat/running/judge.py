@@ -37,9 +37,11 @@ def judge(
                 monitor.observe(block)
             if progress:
                 progress(monitor.history.episode - first, total)
-        claims = with_stationary_hint(monitor.results(), monitor)
+        claims = monitor.results()
         claims = _advised(trial, monitor, claims) if advise else claims
-        return _result(trial, monitor, claims, kept_curves(), partial=False)
+        result = _result(trial, monitor, claims, kept_curves(), partial=False)
+        # A built-in compiled agent is known to count each step apart.
+        return result if trial.probe or not trial.agent else with_stationary_hint(result, monitor)
     except KeyboardInterrupt:
         if monitor.history.episode == first:
             raise
@@ -70,9 +72,11 @@ def _advised(trial: Trial, monitor: Monitor, claims: dict[str, ClaimResult]) -> 
         and not (monitor.scores[claim.id].failed_premise or claim.of_step or claim.own_arrays)
         and claim.id not in (*DRAW_CLAIMS, *DATA_CLAIMS)  # a forecast tries too few episodes for these
     ]
-    if "counts-update" in claims:
-        advised = with_advice_on_data(claims["counts-update"], trial, monitor.single_precision)
-        claims = claims | {"counts-update": advised}
+    claims = claims | {
+        id: with_advice_on_data(claims[id], trial, monitor.single_precision)
+        for id in DATA_CLAIMS
+        if id in claims and claims[id].outcome == "vacuous"
+    }
     needed = episodes_needed(trial, too_short, monitor.single_precision)
     return claims | {
         claim.id: with_advice(claims[claim.id], needed.get(claim.id), trial, monitor.single_precision)

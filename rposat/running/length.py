@@ -19,7 +19,7 @@ MOST_BY_DEFAULT = 5000
 
 def default_length(mdp: MDP, start: Snapshot, spec: Spec, delta: float) -> int:
     """One step where a few thousand episodes would show no more, or could leave the good event."""
-    length, wanted = STEP_EPISODES, {*spec.requires, *spec.if_possible}
+    length, wanted = STEP_EPISODES, {claim.id for claim in spec.owes}
     if "counts-update" in wanted:
         length = episodes_to_move_backup(mdp, start) or length
         # Short of that, an agent that takes in the wrong data may still show: each episode moves it one way.

@@ -1,26 +1,35 @@
 """Recognising an agent that keeps one model for all steps, where the paper has one for each step."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rposat.claims.monitor import Monitor
-from rposat.claims.outcomes import ClaimResult
 from rposat.mdp.model import stored_costs
+from rposat.running.result import Result
 
 # The claims that such an agent breaks first.
 _ABOUT_THE_MODEL = ("q-backup", "sandwich", "optimism", "optimism-optimal")
 # How much better one model for all steps must fit, before the hint is given.
 _BETTER = 5
+# The fit passes over every transition once for each step.
+_MOST_WORK = 10**8
 
 
-def with_stationary_hint(claims: dict[str, ClaimResult], monitor: Monitor) -> dict[str, ClaimResult]:
-    failed = [claims[id] for id in _ABOUT_THE_MODEL if id in claims and claims[id].fails]
-    if not failed or not _fits_one_model(monitor):
-        return claims
+def with_stationary_hint(result: Result, monitor: Monitor) -> Result:
+    """A hint at the violations that it explains. With none, a notice: a large bonus can hide it for long."""
     mdp = monitor.history.truth.mdp
+    by_step = mdp.successors.layers > 1 or len(stored_costs(mdp)) > 1
+    failed = [claim for claim in result.failed if claim.id in _ABOUT_THE_MODEL]
+    affordable = mdp.horizon * monitor.history.ledger.counts.transitions.size <= _MOST_WORK
+    if not ((failed or by_step) and affordable and _fits_one_model(monitor)):
+        return result
     hint = "The agent seems to assume stationary dynamics: its last Q fits counts pooled over all the steps."
-    if mdp.successors.layers > 1 or len(stored_costs(mdp)) > 1:
+    if by_step:
         hint += " This MDP is step-dependent, so it needs a count for each step, or a stationary MDP."
-    return claims | {claim.id: claim.with_hint(hint) for claim in failed}
+    if not failed:
+        return replace(result, notices=(*result.notices, hint))
+    return replace(result, claims={**result.claims, **{claim.id: claim.with_hint(hint) for claim in failed}})
 
 
 def _fits_one_model(monitor: Monitor) -> bool:
@@ -33,7 +42,7 @@ def _fits_one_model(monitor: Monitor) -> bool:
     n, paid = (array.reshape(q.shape) for array in (ledger.counts.visits, ledger.counts.cost_sums))
     pooled_n = np.broadcast_to(n.sum(axis=0), q.shape)
     learnt = (q > 0) & (pooled_n > 0)
-    if learnt.sum() < 4 or not all(np.isfinite(array).all() for array in (q[learnt], v)):
+    if learnt.sum() < 4 or not all(np.isfinite(array).all() for array in (q[learnt], v, paid)):
         return False
 
     support, seen = ledger.support, ledger.counts.transitions
@@ -49,7 +58,11 @@ def _fits_one_model(monitor: Monitor) -> bool:
     def misfit(backup: np.ndarray, counts: np.ndarray) -> float:
         """What is left after the best bonus of a usual shape."""
         root = 1 / np.sqrt(np.maximum(counts, 1))
-        shapes = [root, root * np.arange(H)[:, None, None]] if bonus is None else [np.nan_to_num(bonus)]
+        shapes = (
+            [root, root * np.arange(H)[:, None, None]]
+            if bonus is None
+            else [np.where(np.abs(bonus) < 1e100, bonus, 0)]
+        )
         basis, gap = np.stack([shape[learnt] for shape in shapes], axis=1), (backup - q)[learnt]
         return float(np.linalg.norm(gap - basis @ np.linalg.lstsq(basis, gap)[0]))
 

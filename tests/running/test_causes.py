@@ -152,6 +152,14 @@ def test_one_model_for_all_steps_is_named(agent, named):
     assert ("stationary" in (found.hint or "")) == named
 
 
+@pytest.mark.parametrize(("agent", "named"), [(OneModel, True), (learners.Ucbvi, False)])
+def test_and_is_a_notice_where_nothing_fails(agent, named):
+    options = {"snapshot": {"episode": 10**7}, "spec": "optimistic", "claims": "well-formed"}
+    result = rposat.run(MDP, 5, agent=rposat.maximising(agent), **options)
+    assert not result.failed
+    assert any("stationary" in notice for notice in result.notices) == named
+
+
 def test_one_model_for_all_steps_is_named_in_rpo_sat_before_q_leaves_0():
     def count(self, states, actions, costs):
         for h in range(self.H):
