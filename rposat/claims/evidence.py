@@ -316,11 +316,11 @@ class Evidence:
         rounding = 8 * self.tolerance.rounding * threshold
         t = np.flatnonzero(np.abs(threshold - np.rint(threshold)) <= rounding)
         if len(t):
-            visits, fires, reported = replayed.visits[..., t], replayed.fires[..., t], self.v_ref[..., t]
+            visits, fires, v_ref = replayed.visits[..., t], replayed.fires[..., t], self.v_ref[..., t]
             mean, kept = replayed.value_sums[..., t] / visits, before[..., t]
             tied = np.abs(visits - threshold[t]) <= rounding[t]
-            other_side = np.abs(reported - np.where(fires, kept, mean))
-            exact_side = np.abs(reported - np.where(fires, mean, kept))
+            other_side = np.abs(v_ref - np.where(fires, kept, mean))
+            exact_side = np.abs(v_ref - np.where(fires, mean, kept))
             replayed.fires[..., t] ^= tied & (other_side < exact_side)
 
     @cached_property

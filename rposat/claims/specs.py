@@ -21,7 +21,7 @@ Chosen = str | Claim | Iterable[str | Claim] | None
 class Spec:
     """`if_possible` are required too, of any run that could have exercised them.
 
-    `only` and `told_to_require` are what --claim and --require said, if they were given.
+    `only` is what --claim said, if it was given. `told_to_require` says that `requires` is from --require.
     """
 
     name: str
@@ -29,7 +29,7 @@ class Spec:
     requires: tuple[str, ...]
     if_possible: tuple[str, ...] = ()
     only: tuple[str, ...] | None = None
-    told_to_require: tuple[str, ...] | None = None
+    told_to_require: bool = False
 
 
 def _owing(*ids: str) -> tuple[Claim, ...]:
@@ -113,7 +113,7 @@ def select(
         return Spec(name, tuple(chosen.values()), tuple(required), if_possible, only)
     told = tuple(str(id) for id in _entries(require) if id != "none")
     chosen |= {id: owed.get(id) or find_claim(id) for id in told if id not in chosen}
-    return Spec(name, tuple(chosen.values()), told, (), only, told)
+    return Spec(name, tuple(chosen.values()), told, only=only, told_to_require=True)
 
 
 def narrowings(spec: Spec, *, from_snapshot: bool) -> list[str]:
@@ -124,7 +124,7 @@ def narrowings(spec: Spec, *, from_snapshot: bool) -> list[str]:
         sentences.append(f"This verdict is narrowed by --claim: it covers only {', '.join(checked)}.")
     usual = [id for id in (*whole.requires, *whole.if_possible) if id in checked] or checked
     usual += [id for id in checked if id not in CLAIMS]
-    if spec.told_to_require is not None and not set(usual) <= set(spec.requires):
+    if spec.told_to_require and not set(usual) <= set(spec.requires):
         required = f"only {', '.join(spec.requires)}" if spec.requires else "no claim"
         sentences.append(f"This verdict is narrowed by --require: {required} had to be exercised.")
     return sentences

@@ -47,8 +47,10 @@ class Truth:
     @cached_property
     def v_star_variance(self) -> np.ndarray:
         """Var_P V*_{h+1}, [H,S,A,1]."""
-        mdp, v = self.mdp, self.v_star_padded[1:]
-        variances = [
-            mdp.expect_next(h, v[h] ** 2) - mdp.expect_next(h, v[h]) ** 2 for h in range(mdp.horizon)
-        ]
-        return np.maximum(variances, 0)[..., None]
+        return next_variance(self.mdp, self.v_star_padded)[..., None]
+
+
+def next_variance(mdp: MDP, values: np.ndarray) -> np.ndarray:
+    """Var_P values_{h+1} [H,S,A], of values [H+1,S]."""
+    variances = [mdp.expect_next(h, v**2) - mdp.expect_next(h, v) ** 2 for h, v in enumerate(values[1:])]
+    return np.maximum(variances, 0)

@@ -59,6 +59,6 @@ def selection_words(spec: Spec, assumed: str) -> list[str]:
     named = {*CLAIMS, *(claim.id for claim in spec.owes if claim.named_by)}
     if chosen := [id for id in spec.only or () if id in CLAIMS]:
         words += ["--claim", ",".join(chosen)]
-    if spec.told_to_require is not None:
-        words += ["--require", ",".join(id for id in spec.told_to_require if id in named) or "none"]
+    if spec.told_to_require:
+        words += ["--require", ",".join(id for id in spec.requires if id in named) or "none"]
     return words

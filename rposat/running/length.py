@@ -9,6 +9,7 @@ from rposat.claims.history import History
 from rposat.claims.learning import ABOVE_ROUNDING
 from rposat.claims.specs import Spec
 from rposat.claims.tolerance import DOUBLE_PRECISION
+from rposat.claims.truth import next_variance
 from rposat.mdp import MDP, evaluate, occupancy
 from rposat.trace import Settings, Snapshot
 
@@ -37,16 +38,13 @@ def episodes_to_move_backup(mdp: MDP, start: Snapshot, tolerance: float = DOUBLE
 
     After m more visits, a mean of n moves by about σ√m/(n + m).
     """
-    v = evaluate(mdp, start.policy)[1:]
-    variance = np.array(
-        [mdp.expect_next(h, v[h] ** 2) - mdp.expect_next(h, v[h]) ** 2 for h in range(len(v))]
-    )
+    variance = next_variance(mdp, evaluate(mdp, start.policy))
     if mdp.noise == "bernoulli":
         variance += mdp.costs * (1 - mdp.costs)
     rate, counts = occupancy(mdp, start.policy), start.visits
     for episodes in (digit * 10**exponent for exponent in range(18) for digit in (2, 5, 10)):
         visits = episodes * rate
-        movement = np.sqrt(np.maximum(variance, 0) * visits) / np.maximum(counts + visits, 1)
+        movement = np.sqrt(variance * visits) / np.maximum(counts + visits, 1)
         if (movement[visits >= 1] > 3 * VISIBLE * tolerance * mdp.horizon).any():
             return episodes
     return None

@@ -34,14 +34,20 @@ def _first_failure(checks):
     except rposat.InputError:
         return "error"
     suite.outcome = results
+    return "unexercised" if failing(checks) else None
+
+
+def failing(checks):
+    """The claims whose tests fail."""
+    failed = []
     for check in checks:
         try:
             check()
         except (pytest.skip.Exception, pytest.xfail.Exception):
             pass
         except pytest.fail.Exception:
-            return "unexercised"
-    return None
+            failed.append(check.claim.id)
+    return failed
 
 
 def _length(case):

@@ -10,7 +10,7 @@ from rposat import RPOSAT
 from tests import learners
 from tests.claims.test_data_claims_fire import BLIND, Deaf, blind
 from tests.generated_runs import AGENTS, generated_run
-from tests.mutation.fate import fate
+from tests.mutation.fate import failing, fate
 
 
 def given(**settings):
@@ -61,15 +61,7 @@ def test_a_policy_that_is_not_restored_fails():
 
 
 def failures(agent, **options):
-    failed = []
-    for check in rposat.parametrize_with_claims(agent, **options).args[1]:
-        try:
-            check()
-        except (pytest.skip.Exception, pytest.xfail.Exception):
-            pass
-        except pytest.fail.Exception:
-            failed.append(check.claim.id)
-    return failed
+    return failing(rposat.parametrize_with_claims(agent, **options).args[1])
 
 
 @pytest.mark.parametrize("agent", [Deaf, blind(BLIND["rising"])], ids=["deaf", "blind"])

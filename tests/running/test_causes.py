@@ -9,6 +9,7 @@ import pytest
 import rposat
 from rposat import RPOSAT
 from tests import learners
+from tests.agents.test_outside import reporting
 
 MDP = "random:states=3,actions=2,horizon=4"
 WHERE_U_WINS = {"snapshot": {"episode": 10**8, "references": "stale"}, "episodes": 20, "_advise": False}
@@ -106,15 +107,8 @@ def test_an_agent_that_restores_well_and_then_stops_counting_is_not_told_otherwi
     "convert", [lambda x: x.astype(float), np.ndarray.tolist, lambda x: x.astype(str).astype(float)]
 )
 def test_float32_that_arrives_as_float64_is_named_at_every_claim_that_it_breaks(convert):
-    class Agent:
-        def __init__(self, *arguments):
-            self.inner = RPOSAT(*arguments)
-            self.update = self.inner.update
-
-        def __getattr__(self, name):
-            return convert(getattr(self.inner, name).astype(np.float32))
-
-    failed = rposat.run("random:actions=3", agent=Agent, **SMALL_BONUS | {"episodes": 100}).failed
+    agent = reporting(lambda _, array: convert(array.astype(np.float32)))
+    failed = rposat.run("random:actions=3", agent=agent, **SMALL_BONUS | {"episodes": 100}).failed
     assert {"well-formed", "bonus-formula"} <= {claim.id for claim in failed}
     assert all("are float32" in claim.first_violation.hint for claim in failed)
 
