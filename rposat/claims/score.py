@@ -73,9 +73,11 @@ class Score:
         for name, mask in comparison.branches.items():
             self.branches[name] += int(np.count_nonzero(mask[..., :judged]))
         for name, figure in comparison.figures.items():
-            so_far, keep = figure[..., :judged], extreme(name)
-            if so_far.size and (found := float(so_far.min() if keep is min else so_far.max())) != np.inf:
-                self.figures[name] = keep(found, self.figures.get(name, found))
+            so_far = figure[..., :judged]
+            if extreme(name) is max:
+                self.figures[name] = float(so_far.max(initial=self.figures.get(name, -np.inf)))
+            elif (least := float(so_far.min(initial=self.figures.get(name, np.inf)))) < np.inf:
+                self.figures[name] = least
         self.excused = bool(np.ravel(comparison.excused)[-1])
 
     def result(self, history: History, after_failure_event: bool | None) -> ClaimResult:

@@ -52,3 +52,8 @@ def test_by_default_an_infinite_bound_or_two_zeros_exercise_nothing(function, ex
 def test_a_place_that_does_not_count_can_still_fail():
     assert found(lambda run: rposat.at_most(run.costs * float("inf"), 1))["mine"].fails
     assert found(lambda run: rposat.between_zero_and(-run.costs, float("inf")))["mine"].fails
+
+
+def test_a_figure_that_is_infinite_is_still_reported():
+    result = found(lambda run: rposat.at_most(run.costs, 1, figures={"ratio": 1 / (run.k - 7)}))
+    assert result["mine"].figures == {"ratio": float("inf")}
