@@ -3,9 +3,10 @@
 import json
 from pathlib import Path
 
-import rposat
-from rposat.paper.findings import RECORD
 from rposat.report.errata import errata_page
+
+import rposat
+from rposat.studies.audit.findings import RECORD
 
 ERRATA_PAGE = Path(__file__).parents[1] / "docs/errata.md"
 

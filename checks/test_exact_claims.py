@@ -3,7 +3,7 @@
 import pytest
 
 from checks.properties import PAPERS_BONUS, SMALL_BONUS, assert_held, assert_property
-from rposat.claims.specs import LINE_CLAIMS
+from tests.papers import LINE_CLAIMS
 
 EXACT = ("well-formed", *LINE_CLAIMS, "bonus-cap", "regret-decomposition")
 

@@ -3,7 +3,7 @@
 import pytest
 
 from checks.properties import PAPERS_BONUS, assert_held, assert_property
-from rposat.claims.events import FAILURE_EVENTS
+from rposat.papers.rpo_sat.claims.events import FAILURE_EVENTS
 
 
 @pytest.mark.parametrize("case", ["random-2-2-2", "random-5-2-5", "lagged-half-step"])

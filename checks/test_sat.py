@@ -3,7 +3,7 @@
 from hypothesis import strategies as st
 
 from checks.properties import PAPERS_BONUS, assert_held, assert_property
-from rposat.generate import strategies
+from rposat import strategies
 
 # S̄ says something from about 10⁵ episodes at H = 1, and much later at any longer horizon.
 ONE_STEP = strategies.mdps(states=st.integers(1, 2), actions=st.integers(1, 2), horizon=st.just(1))

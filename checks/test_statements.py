@@ -2,10 +2,9 @@
 
 import pytest
 
-from rposat.claims.catalogue import CLAIMS
-from rposat.paper.findings import recorded_verdicts
-from rposat.paper.statements import STATEMENTS
-from rposat.paper.suite import ONLY_DEEP
+from rposat.papers.rpo_sat.suites.audit import ONLY_DEEP
+from rposat.studies.audit.findings import recorded_verdicts
+from tests.papers import CLAIMS, STATEMENTS
 
 
 @pytest.mark.parametrize("statement", STATEMENTS)

@@ -17,7 +17,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     if nearest:
         hint = f"Did you mean {' or '.join(by_folded_name[other] for other in nearest[:4])}?"
     else:
-        hint = f"Choose from: {', '.join(by_folded_name.values())}."
+        hint = f"Choose from: {', '.join(by_folded_name.values())}." if by_folded_name else "There is none."
     return InputError(f"Unknown {kind} {name!r}. {hint}")
 
 

@@ -15,13 +15,14 @@ class Record(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-def validated(kind: type[Kind], value: Any, *, where: str) -> Kind:
+def validated(kind: type[Kind], value: Any, *, where: str, inside: str = "") -> Kind:
+    """`inside` is the key that holds `value`, if it is only a part of the file `where`."""
     try:
         return TypeAdapter(kind).validate_python(value)
     except ValidationError as error:
         # A misspelt key is also a missing one, and says more.
         fault = min(error.errors(), key=lambda fault: fault["type"] not in _UNKNOWN_KEY)
-        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
+        path = inside + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
         place = f"{where}, at {path.lstrip('.')}" if path else where
         if fault["type"] in _UNKNOWN_KEY:
             raise InputError(f"{place}: this key is not known.") from None

@@ -7,16 +7,19 @@ from typing import Any
 
 import pytest
 
-from rposat.agents.registry import AnyAgent, find_agent
 from rposat.claims.claim import Claim
 from rposat.claims.outcomes import ClaimResult
-from rposat.claims.rewards import worded
-from rposat.claims.specs import SPECS, select, users_claims
+from rposat.claims.selection import select, users_claims
 from rposat.errors import InputError
-from rposat.paper.agent_suite import suite_for
+from rposat.plugin.agents import AnyAgent, find_agent, paper_for
+from rposat.plugin.load import AnyPaper
+from rposat.running.cases import play_for_what_is_owed, suite_for
 from rposat.running.pooling import pooled
 from rposat.running.result import Result
 from rposat.running.run import run
+from rposat.safeguards import parametrize_with_safeguards
+
+__all__ = ["parametrize_with_claims", "parametrize_with_safeguards"]
 
 
 @dataclass
@@ -62,7 +65,7 @@ class ClaimCheck:
             id, "skipped", reason="It is about the step from a snapshot, and no run starts from one."
         )
         found = self.result = pooled(results or [untried])
-        statement = worded(self.claim.statement, runs[0].rewards)
+        statement = self.claim.worded(self.claim.statement, runs[0].rewards)
         described = f"{self.claim.cites or id}: {statement}\n{found.describe()}"
         required = self.required or (self.if_possible and any(id in played.required for played in runs))
         if found.fails:
@@ -71,7 +74,8 @@ class ClaimCheck:
             pytest.xfail(f"{id}: {found.reason}")
         if found.outcome != "held" and required:
             advice = (
-                "It is required. Give the agent restore(snapshot), or pass longer runs=, or change require=."
+                "It is required. Pass longer runs=, or change require=, or give the agent restore(snapshot) "
+                "if the paper has snapshots."
             )
             pytest.fail(f"{described}\n{advice}", pytrace=False)
         if found.outcome != "held":
@@ -80,8 +84,9 @@ class ClaimCheck:
 
 
 def parametrize_with_claims(
-    agent: AnyAgent,
+    agent: AnyAgent | None = None,
     *,
+    paper: AnyPaper = None,
     spec: str | None = None,
     runs: Iterable[Mapping[str, Any]] | None = None,
     extra_claims: Iterable[Claim | str] = (),
@@ -92,19 +97,32 @@ def parametrize_with_claims(
     """Give a test the argument `check`, once for each claim that `agent` owes. The test calls `check()`.
 
     A violation fails. A claim that no run exercised fails if it is required, and is skipped if not.
-    `runs` replaces the built-in suite: each holds arguments of `rposat.run`.
+    By default it is the paper's own agent. `runs` replaces the paper's standard suite:
+    each holds arguments of `rposat.run`.
     """
-    player, extra = find_agent(agent), users_claims(extra_claims)
-    chosen = select(spec or player.spec, None, require, extra, from_snapshot=player.can_restore)
+    paper = paper_for(paper, agent)
+    player, extra = find_agent(agent, paper), users_claims(paper.catalogue, extra_claims)
+    chosen = select(
+        paper.catalogue, spec or player.spec, None, require, extra, from_snapshot=player.can_restore
+    )
     # Naming the claims would lengthen every repeat command, so it is done only if `require` adds one.
     built_in = [claim for claim in chosen.owes if claim not in extra]
-    named = None if set(built_in) <= set(SPECS[chosen.name].owes) else built_in
-    reading = {"lagged": lagged, "half_step": half_step}
+    owed = paper.catalogue.spec(chosen.name).owes or ()
+    named = None if all(claim.id in owed for claim in built_in) else built_in
+    reading: dict[str, Any] = {"lagged": lagged, "half_step": half_step}
     cases: Sequence[Callable[[], Result]]
     if runs is None:
-        cases = suite_for(player, chosen.name, named, extra, **reading)
+        standard = suite_for(paper, player, chosen.name, named, extra, **reading)
+        cases = [partial(play_for_what_is_owed, paper, case) for case in standard]
     else:
-        common = {"agent": player, "spec": chosen.name, "claims": named, "extra_claims": extra, **reading}
+        common = {
+            "paper": paper,
+            "agent": player,
+            "spec": chosen.name,
+            "claims": named,
+            "extra_claims": extra,
+            **reading,
+        }
         cases = [partial(run, **{**common, **arguments}) for arguments in runs]
         if not cases:
             raise InputError("runs is empty, so there is nothing to check.")

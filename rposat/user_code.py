@@ -21,7 +21,7 @@ class Reference:
     place: str
     name: str
     source: bytes | None
-    folder: str
+    folder: str  # empty for an installed module
 
     @classmethod
     def of(cls, text: str, folder: Path | None = None) -> "Reference":
@@ -38,7 +38,7 @@ class Reference:
             raise InputError(f"Cannot read {place}: {error.strerror}.") from None
 
     def load(self) -> Any:
-        if self.folder not in sys.path:
+        if self.folder and self.folder not in sys.path:
             sys.path.insert(0, self.folder)
         try:
             module = import_module(self.place) if self.source is None else self._run(self.source)
@@ -53,6 +53,15 @@ class Reference:
             raise InputError(f"{self.place} has no {self.name!r}. It defines: {', '.join(own) or 'nothing'}.")
         return getattr(module, self.name)
 
+    def package_files(self) -> list[Path]:
+        """The file that it was loaded from, or all those of the package that holds it."""
+        if self.source is not None:
+            return [Path(self.place)]
+        top = import_module(self.place.partition(".")[0])
+        files = [file for root in getattr(top, "__path__", ()) for file in Path(root).rglob("*")]
+        kept = [file for file in files if file.is_file() and "__pycache__" not in file.parts]
+        return sorted(kept) or [Path(str(top.__file__))]
+
     def _run(self, source: bytes) -> ModuleType:
         name = f"{Path(self.place).stem}_{zlib.crc32(self.place.encode(errors='replace') + source):08x}"
         if name not in sys.modules:
@@ -64,6 +73,19 @@ class Reference:
                 del sys.modules[name]
                 raise
         return sys.modules[name]
+
+
+def name_of_module(module: Any) -> str | None:
+    """What stands before the colon of a reference to something in it.
+
+    Importing a script would run it again.
+    """
+    file = getattr(module, "__file__", None)
+    if not file or module.__name__ == "__main__":
+        return None
+    if getattr(module, "__package__", ""):
+        return module.__name__
+    return str(Path(file).relative_to(Path.cwd()) if Path(file).is_relative_to(Path.cwd()) else file)
 
 
 def described(error: BaseException) -> str:

@@ -3,8 +3,8 @@
 import numpy as np
 
 import rposat
-from rposat.agents.registry import BUILT_IN, find_agent
-from rposat.studies.faults import VARIANTS
+from rposat.papers.rpo_sat.mutants import VARIANTS
+from rposat.plugin.agents import BUILT_IN, find_agent
 from tests import learners
 
 IN_REWARDS = (

@@ -4,11 +4,11 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from rposat.agents.reference_loop import play_reference
-from rposat.claims.specs import select
+from rposat import Snapshot
+from rposat.papers.rpo_sat.agents.reference_loop import play_reference
 from rposat.running.judge import judge
-from rposat.running.trial import Trial
-from rposat.trace import Block, Snapshot
+from rposat.trace import Block
+from tests.papers import Trial, select
 
 ARRAYS = [field.name for field in fields(Block) if field.name != "single_precision"]
 

@@ -1,10 +1,10 @@
-"""Line 4: the counts and the empirical model c̄, P̄, learnt from trajectories alone.
+"""The counts and the empirical model c̄, P̄, learnt from trajectories alone.
 
 A cell is (h,s,a), numbered (h·S + s)·A + a. The successors seen from a cell lie side by side in one
 pool, so memory follows the transitions seen and not S². A full list moves to the pool's end, doubled.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class EmpiricalModel(NamedTuple):
     def of(cls, snapshot: Snapshot) -> "EmpiricalModel":
         seen = snapshot.transition_counts > 0
         transitions, counts = snapshot.transitions[seen], snapshot.transition_counts[seen]
-        cells = np.ravel_multi_index(tuple(transitions[:, :3].T), snapshot.policy.shape)
+        cells = np.ravel_multi_index(tuple(transitions[:, :3].T), snapshot.shape)
         order = np.argsort(cells, kind="stable")
         visits = snapshot.visits.ravel()
         lengths = np.bincount(cells, minlength=visits.size)
@@ -61,6 +61,13 @@ class EmpiricalModel(NamedTuple):
 def pool_needed(model: EmpiricalModel, S: int, H: int) -> int:
     """A pool size that is enough for one more episode, whatever it brings."""
     return model.pool_used[0] + H * S
+
+
+@inlined
+def pool_is_full(learner: Any) -> bool:
+    """For `CompiledAgent.is_full`, if the learner's `model` is one of these."""
+    H, S, _ = learner.policy.shape
+    return pool_needed(learner.model, S, H) > len(learner.model.seen)
 
 
 @inlined

@@ -1,32 +1,35 @@
 """The loop over episodes and blocks that joins any compiled learner to the simulator.
 
-A learner is a NamedTuple with `model`, `policy`, `q`, `v`, `bonus`, `with_larger_pool()` and perhaps `v_ref`.
-It changes those arrays in place. Only this loop holds the true model.
+Only this loop holds the true model.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.core.errors import NumbaError
 
-from rposat.agents.empirical import pool_needed
 from rposat.agents.simulator import World, draw_luck, rollout
 from rposat.compiled import inlined, kernel
+from rposat.errors import InputError
+from rposat.files import located
 from rposat.mdp import MDP
-from rposat.trace import Block, Settings, Snapshot, Trajectories
+from rposat.trace import Block, Quantity, Settings, Snapshot, Trajectories, reported
+from rposat.trace.block import block_of
+from rposat.trace.quantity import exposed, shapes_reported
+from rposat.user_code import described
 
-Player = Callable[[MDP, Settings, Snapshot, np.random.Generator, int], Iterator[Block]]
-EpisodeLoop = Callable[..., int]
+Tables = tuple[np.ndarray, ...]
 
 
-class Tables(NamedTuple):
-    """What a block reports, flattened: [entries] in the learner, [entries,B] in the block."""
+class Rewarded(NamedTuple):
+    """The trajectories of a block, as a learner in rewards sees them."""
 
-    policy: np.ndarray
-    q: np.ndarray
-    v: np.ndarray
-    bonus: np.ndarray
-    v_ref: np.ndarray  # no entries if the learner keeps none
+    states: np.ndarray
+    actions: np.ndarray
+    rewards: np.ndarray
 
 
 # Episodes are gathered this many at a time, so that each cache line of a block is written at once.
@@ -64,20 +67,99 @@ def no_cost_table(learner: Any, costs: np.ndarray) -> None:
     """Bandit feedback: the learner sees only the costs that it paid."""
 
 
-def episode_loop(
-    name: str,
-    learn: Callable[[Any, Trajectories, int, int], None],
-    *,
-    plan: Callable[[Any], None] = no_plan,
-    reveal: Callable[[Any, np.ndarray], None] = no_cost_table,
-) -> EpisodeLoop:
-    """A kernel, compiled at its first call, that plays episodes with these `inlined` functions.
+@inlined
+def never_full(learner: Any) -> bool:
+    return False
 
-    plan(learner)                 before episode k
-    reveal(learner, costs)        after it, with the mean costs [H,S,A]
-    learn(learner, played, t, k)  then, with the episode in column t; it leaves Q^k, V^k and b^k in place
 
-    They are closed over and not passed in, because numba cannot cache a kernel that takes a function.
+@dataclass(frozen=True)
+class CompiledAgent:
+    """An agent whose episodes run in compiled code. It draws nothing itself: the harness samples its policy.
+
+    The learner is a NamedTuple, which changes its arrays in place. It has `policy`, `q` and `v`, and any of
+    the paper's quantities, as contiguous float64 arrays. A last row for step H + 1 is left out.
+    All functions but `start` are under `@rposat.compiled.inlined`, and may allocate nothing.
+
+    start(snapshot, settings)     makes the learner. `snapshot.shape` is (H, S, A)
+    learn(learner, played, t, k)  after episode k, which is column t of `played.states` [H+1,B],
+                                  `.actions` and `.costs` [H,B]; `.rewards` if the paper is in rewards
+    plan(learner)                 before each episode
+    reveal(learner, costs)        before `learn`, with the mean costs [H,S,A]: full-information feedback
+    is_full(learner)              before each episode. If true, `learner.with_larger_pool()` takes its place
+    lagged                        its Q^k is from the episodes before k
+    restores                      `start` takes up a snapshot at any episode
+
+    The paper that lists the agent sets `maximises` and `quantities`.
+    """
+
+    start: Callable[[Any, Any], Any]
+    learn: Callable[[Any, Any, int, int], None]
+    plan: Callable[[Any], None] = no_plan
+    reveal: Callable[[Any, np.ndarray], None] = no_cost_table
+    is_full: Callable[[Any], bool] = never_full
+    lagged: bool = False
+    restores: bool = False
+    maximises: bool = False
+    quantities: tuple[Quantity, ...] = ()
+
+    def __call__(
+        self, mdp: MDP, settings: Settings, start: Snapshot, rng: np.random.Generator, block_size: int
+    ) -> Iterator[Block]:
+        """Episodes start.episode + 1, …, K, in blocks of `block_size`."""
+        if start.episode and not self.restores:
+            raise InputError("The agent cannot start from a snapshot.")
+        learner, world = self._learner(start, settings), World.of(mdp)
+        before = ["policy", *(one.name for one in self.quantities if one.before)]
+        views = self._views(learner, start.shape)
+        names = sorted(views, key=lambda name: name not in before)
+        early = sum(name in before for name in names)
+        live = tuple(views[name].reshape(-1) for name in names)
+        recent = tuple(np.empty((_GATHERED, len(array))) for array in live)
+        loop = _episode_loop(self.learn, self.plan, self.reveal, self.is_full, self.maximises, early)
+        for done in range(start.episode, settings.episodes, block_size):
+            B = min(block_size, settings.episodes - done)
+            luck, played = draw_luck(rng, mdp.horizon, B), Trajectories.empty(mdp.horizon, B)
+            seen = Rewarded(*played[:2], np.empty_like(played.costs)) if self.maximises else played
+            arrays = {name: np.empty((*views[name].shape, B)) for name in names}
+            out, reached = tuple(array.reshape(-1, B) for array in arrays.values()), 0
+            try:
+                while (
+                    reached := loop(world, learner, live, recent, luck, played, seen, out, done, reached)
+                ) < B:
+                    learner = learner.with_larger_pool()
+            except NumbaError as error:
+                raise InputError(f"numba cannot compile the agent. {error}") from None
+            block = block_of(played._asdict() | arrays, single_precision=False)
+            yield reported.values_in_costs(block) if self.maximises else block
+
+    def _learner(self, start: Snapshot, settings: Settings) -> Any:
+        try:
+            return self.start(start, settings)
+        except Exception as error:
+            raise InputError(f"Before the first episode, the agent raised {described(error)}") from error
+
+    def _views(self, learner: Any, sizes: tuple[int, ...]) -> dict[str, np.ndarray]:
+        """Compiled code checks no index, and a copy would never change, so each must be just as declared."""
+        views, shapes = {}, shapes_reported(learner, self.quantities, sizes)
+        for name, shape in shapes.items():
+            required = name in ("policy", "q", "v", *exposed(learner))
+            if name in Trajectories._fields or not (required or hasattr(learner, name)):
+                continue
+            array = getattr(learner, name, None)
+            if not (isinstance(array, np.ndarray) and array.dtype == np.float64 and array.flags.c_contiguous):
+                raise InputError(f"The learner's {name} must be a contiguous float64 array.")
+            padded = name != "policy" and shape and array.shape == (shape[0] + 1, *shape[1:])
+            views[name] = array[:-1] if padded else array
+            with located("In the learner"):
+                reported.check_shape(name, views[name].shape, shape)
+        return views
+
+
+@cache
+def _episode_loop(learn: Any, plan: Any, reveal: Any, is_full: Any, maximises: bool, early: int) -> Any:
+    """The functions are closed over and not passed in, because numba cannot cache a kernel that takes one.
+
+    The first `early` tables are recorded before the learner's update.
     """
 
     def play_episodes(
@@ -87,49 +169,29 @@ def episode_loop(
         recent: Tables,
         luck: np.ndarray,
         played: Trajectories,
+        seen: Any,
         out: Tables,
         done: int,
         begin: int,
     ) -> int:
-        """From column `begin`. Returns the column reached: short of B if the pool must grow."""
-        H, S, _ = learner.policy.shape
+        """From column `begin`. Returns the column reached: short of B if the learner is full."""
         for t in range(begin, len(luck)):
-            if pool_needed(learner.model, S, H) > len(learner.model.seen):
+            if is_full(learner):
                 return t
             plan(learner)
             rollout(world, learner.policy, luck, played, t)
-            record(live.policy, recent.policy, t)
+            if maximises:
+                for h in range(len(played.costs)):
+                    seen[2][h, t] = 1 - played.costs[h, t]
+            for index in range(early):
+                record(live[index], recent[index], t)
             reveal(learner, world.costs)
-            learn(learner, played, t, done + t + 1)
-            record(live.q, recent.q, t)
-            record(live.v, recent.v, t)
-            record(live.bonus, recent.bonus, t)
-            record(live.v_ref, recent.v_ref, t)
+            learn(learner, seen, t, done + t + 1)
+            for index in range(early, len(live)):
+                record(live[index], recent[index], t)
             if (t + 1) % _GATHERED == 0 or t + 1 == len(luck):
                 for index in range(len(out)):
                     flush(recent[index], out[index], t)
         return len(luck)
 
-    play_episodes.__qualname__ = f"play_{name}"  # names its cache file
     return kernel(play_episodes)
-
-
-def play_blocks(
-    loop: EpisodeLoop, learner: Any, mdp: MDP, episodes: range, rng: np.random.Generator
-) -> Iterator[Block]:
-    """Episodes `episodes.start` + 1, …, `episodes.stop`, in blocks of `episodes.step`."""
-    H = mdp.horizon
-    world, has_reference = World.of(mdp), hasattr(learner, "v_ref")
-    v_ref = learner.v_ref[:H] if has_reference else np.empty(0)
-    reported = (learner.policy, learner.q, learner.v[:H], learner.bonus, v_ref)
-    live = Tables(*(array.reshape(-1) for array in reported))
-    recent = Tables(*(np.empty((_GATHERED, len(array))) for array in live))
-    for done in episodes:
-        B = min(episodes.step, episodes.stop - done)
-        luck, played = draw_luck(rng, H, B), Trajectories.empty(H, B)
-        policy, q, v, bonus, v_ref = arrays = [np.empty((*array.shape, B)) for array in reported]
-        out = Tables(*(array.reshape(-1, B) for array in arrays))
-        reached = 0
-        while (reached := loop(world, learner, live, recent, luck, played, out, done, reached)) < B:
-            learner = learner.with_larger_pool()
-        yield Block(*played, policy, q, v, bonus, v_ref if has_reference else None)

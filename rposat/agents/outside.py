@@ -1,10 +1,9 @@
 """Playing an agent that somebody else wrote. What it reports is copied, so it may reuse its arrays."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from difflib import get_close_matches
-from inspect import getattr_static
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,9 @@ from rposat.agents.seeding import GlobalDraws
 from rposat.agents.simulator import World, draw_luck, rollout
 from rposat.compiled import kernel
 from rposat.errors import InputError
-from rposat.files import located
 from rposat.mdp import MDP
-from rposat.trace import Block, Settings, Snapshot, Trajectories, reported
+from rposat.trace import Block, Quantity, Settings, Snapshot, Trajectories, reported
+from rposat.trace.quantity import exposed, shapes_reported
 from rposat.user_code import Reference, described
 
 _FLOAT64 = np.dtype(np.float64)
@@ -37,6 +36,7 @@ class Outside:
     maximises: bool = False
     seed: int = 0
     last_episode: int | None = None
+    quantities: tuple[Quantity, ...] = ()
 
     @property
     def factory(self) -> Callable[..., Any]:
@@ -45,18 +45,16 @@ class Outside:
     def __call__(
         self, mdp: MDP, settings: Settings, start: Snapshot, rng: np.random.Generator, block_size: int
     ) -> Iterator[Block]:
-        H, S, A = start.policy.shape
+        H, S, A = start.shape
         draws, last = GlobalDraws(self.seed), self.last_episode or settings.episodes
         # A child of the seed, so that the agent's draws are independent of the simulator's.
         offered = settings.offering(np.random.default_rng(self.seed).spawn(1)[0])
         with draws.lent():
             agent = _called("Before the first episode", "__init__", self.factory, S, A, H, offered)
             if start.episode:
-                state = _in_rewards(start) if self.maximises else start
+                state = start.in_rewards() if self.maximises else start
                 _called("Before the first episode", "restore", _member(agent, "restore"), deepcopy(state))
-        with located("In the agent's exposes"):
-            own = reported.shapes(H, S, A, _exposed(agent))
-        game = _Game(agent, World.of(mdp), reported.shapes(H, S, A) | own, self.maximises)
+        game = _Game(agent, World.of(mdp), shapes_reported(agent, self.quantities, start.shape), self)
         done = start.episode
         while done < last:
             # Short blocks at first, so that Ctrl-C finds outcomes even if the agent is slow.
@@ -68,40 +66,43 @@ class Outside:
 
 
 class _Game:
-    def __init__(self, agent: Any, world: World, shapes: dict[str, reported.Shape], maximises: bool) -> None:
-        self.agent, self.world, self.shapes, self.maximises = agent, world, shapes, maximises
+    def __init__(self, agent: Any, world: World, shapes: dict[str, reported.Shape], player: Outside) -> None:
+        self.agent, self.world, self.shapes, self.maximises = agent, world, shapes, player.maximises
         self.update = _member(agent, "update")
-        self.results: list[str] = []  # which arrays it reports is known after its first update
-        self.own = [name for name in shapes if name not in reported.AXES]
+        self.required = ("policy", "q", "v", *exposed(agent))
+        self.tables = [name for name in shapes if name not in Trajectories._fields]
+        before = [one.name for one in player.quantities if one.before]
+        self.early = self.those_reported(before)
+        self.later = [name for name in self.tables if name not in ("policy", *before)]
+        self.results: list[str] | None = None  # which of those it reports is known after its first update
         self.single_precision = False
+
+    def those_reported(self, names: list[str]) -> list[str]:
+        return [
+            name for name in names if name in self.required or getattr(self.agent, name, None) is not None
+        ]
 
     def play(self, luck: np.ndarray, done: int) -> Block:
         played = Trajectories.empty(self.shapes["actions"][0], len(luck))
-        tables = {
-            name: np.empty((len(luck), *self.shapes[name]))
-            for name in ("policy", "q", "v", *reported.OPTIONAL, *self.own)
-        }
+        tables = {name: np.empty((len(luck), *self.shapes[name])) for name in self.tables}
         states, actions, costs = (array.T for array in played)
         policy, read = tables["policy"], self.read
         for t in range(len(luck)):
             try:
                 policy[t] = read("policy")
+                for name in self.early:
+                    tables[name][t] = read(name)
                 _play_episode(self.world, policy[t], luck, played, t)
                 self.update(
                     states[t].copy(), actions[t].copy(), 1 - costs[t] if self.maximises else costs[t].copy()
                 )
-                if not self.results:
-                    self.results = [
-                        "q",
-                        "v",
-                        *(name for name in reported.OPTIONAL if getattr(self.agent, name, None) is not None),
-                        *self.own,
-                    ]
+                if self.results is None:
+                    self.results = self.those_reported(self.later)
                 for name in self.results:
                     tables[name][t] = read(name)
             except (Exception, SystemExit) as error:
                 raise _failure(f"In episode {done + t + 1:,}", "update", error) from error
-        arrays = {name: tables[name] for name in ("policy", *self.results)}
+        arrays = {name: tables[name] for name in ("policy", *self.early, *(self.results or ()))}
         return reported.as_block(
             arrays | {"states": states, "actions": actions, "costs": costs}, done, self.single_precision
         )
@@ -122,17 +123,6 @@ class _Game:
 @kernel
 def _play_episode(world: World, policy: np.ndarray, luck: np.ndarray, played: Trajectories, t: int) -> None:
     rollout(world, policy, luck, played, t)
-
-
-def _exposed(agent: Any) -> Mapping[str, str]:
-    """The axes of each array of the agent's own."""
-    exposes = getattr_static(agent, "exposes", {})  # a wrapper's __getattr__ may answer to any name
-    exposes = agent.exposes if isinstance(exposes, property) else exposes
-    if not isinstance(exposes, Mapping):
-        raise InputError(f'This must map names to axes, as {{"v_up": "H,S"}} does, and is {exposes!r:.60}.')
-    for name in exposes:
-        reported.refuse_reserved(name)
-    return exposes
 
 
 def _member(agent: Any, name: str) -> Any:
@@ -171,11 +161,3 @@ def _failure(when: str, method: str, error: BaseException) -> InputError:
     elif isinstance(error, IndexError):
         hint = "\nStates, actions and steps count from 0. An episode has H+1 states, and H actions and costs."
     return InputError(f"{when}, the agent raised {described(error)}{hint}")
-
-
-def _in_rewards(start: Snapshot) -> Snapshot:
-    remaining, visits = np.arange(len(start.v_ref), 0.0, -1)[:, None], start.visits
-    value_sums = remaining * visits.sum(axis=2) - start.value_sums
-    return replace(
-        start, cost_sums=visits - start.cost_sums, value_sums=value_sums, v_ref=remaining - start.v_ref
-    )

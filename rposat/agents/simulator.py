@@ -1,4 +1,4 @@
-"""Line 3: play one episode of a policy in the true MDP."""
+"""Play one episode of a policy in the true MDP."""
 
 from typing import NamedTuple
 

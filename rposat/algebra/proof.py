@@ -25,7 +25,7 @@ class ProofResult:
 
 @dataclass(frozen=True)
 class Proof:
-    """One statement or step of Wu et al. (2022), or a repair of one, with the argument that decides it."""
+    """One statement or step of a paper, or a repair of one, with the argument that decides it."""
 
     id: str
     cites: str

@@ -1,22 +1,24 @@
 """A claim: a small function of the evidence, and what is known about it."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from inspect import getdoc
-from typing import TYPE_CHECKING, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 
 from rposat.claims.comparison import Comparison, Relation
-from rposat.errors import InputError
+from rposat.claims.evidence import Evidence
+from rposat.claims.in_rewards import in_rewards
+from rposat.claims.rewards import worded
+from rposat.claims.unclipped import clipped
+from rposat.errors import InputError, unknown
 from rposat.trace import reported
 from rposat.user_code import described
 
-if TYPE_CHECKING:
-    from rposat.claims.evidence import Evidence
-    from rposat.claims.step import Step
-
-Check = Callable[["Evidence"], Comparison | Iterable[Comparison]]
+Check = Callable[[Any], Comparison | Iterable[Comparison]]
+Units = Literal["costs", "rewards"]
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,21 @@ class Claim:
     rests_on_bonus: bool
     must_reach: str | None
     survives_larger_bonus: bool = False
-    of_step: "Callable[[Step], Iterable[Comparison]] | None" = None  # set for a snapshot claim
+    known_false: bool = False
+    line: int | None = None
+    failure_event: bool = False
+    on_request: bool = False
+    units: Units | None = None
+    premises: tuple["Claim", ...] = ()  # those of `given` that came as claims, and not as ids
+    clipped: bool = False  # it judges a Q that is out of range as if the agent had clipped it
+    of_step: Callable[[Any], Iterable[Comparison]] | None = (
+        None  # set if it is about the step from a snapshot
+    )
     named_by: str | None = None  # how a command finds a user's claim
 
-    @property
-    def known_false(self) -> bool:
-        return self.id.endswith("-printed")
+    def worded(self, text: str, rewards: bool) -> str:
+        """Some text of this claim's, for a run that is shown in `rewards`."""
+        return worded(text, rewards and self.units != "rewards")
 
     @property
     def own_arrays(self) -> list[str]:
@@ -50,9 +61,18 @@ class Claim:
         larger = self.survives_larger_bonus and bonus_scale > 1
         return not self.rests_on_bonus or bonus_scale == 1 or larger
 
-    def comparisons(self, run: "Evidence") -> list[Comparison]:
+    def shrunk(self, scale: float) -> "Claim":
+        """With its bound times `scale`. It still counts as exercised only where the whole bound is."""
+
+        def check(run: Evidence) -> list[Comparison]:
+            return [replace(one, right=scale * one.right) for one in self.comparisons(run)]
+
+        return self if scale == 1 else replace(self, check=check, units="costs", clipped=False)
+
+    def comparisons(self, run: Evidence) -> list[Comparison]:
+        run = clipped(run) if self.clipped else run
         try:
-            found = self.check(run)
+            found = self.check(in_rewards(run) if self.units == "rewards" else run)
             comparisons = list(found) if isinstance(found, Iterator | list | tuple) else [found]
         except Exception as error:
             if self.check.__module__.startswith("rposat."):
@@ -61,7 +81,8 @@ class Claim:
         checked = cast(list[Comparison], comparisons)
         if self.check.__module__.startswith("rposat."):
             return checked
-        for comparison in comparisons:
+        checked = [_with_every_episode(one) if isinstance(one, Comparison) else one for one in checked]
+        for comparison in checked:
             self._refuse_malformed(comparison, run.B)
         judged = [one if one.exercised_given else _exercised_by_default(one, run) for one in checked]
         return list(map(_with_finite_top, judged))
@@ -89,7 +110,17 @@ class Claim:
                 )
 
 
-def _exercised_by_default(comparison: Comparison, run: "Evidence") -> Comparison:
+def _with_every_episode(comparison: Comparison) -> Comparison:
+    """A left side that is the same in every episode, as 0 or V* is, takes the shape of the right side."""
+    left, right = np.shape(comparison.left), np.shape(comparison.right)
+    if left and not (len(left) == len(right) and left[-1] == 1):
+        return comparison
+    with suppress(ValueError):  # the shapes are refused next
+        return replace(comparison, left=np.broadcast_arrays(comparison.left, comparison.right)[0].copy())
+    return comparison
+
+
+def _exercised_by_default(comparison: Comparison, run: Evidence) -> Comparison:
     """Nothing can fail against an infinite bound, and 0 against 0 says only that nothing has happened."""
     size = np.maximum(np.abs(comparison.left), np.abs(comparison.right), dtype=np.float64)
     return replace(comparison, exercised=np.isfinite(size) & (size > run.tolerance.absolute(comparison.size)))
@@ -109,28 +140,64 @@ def claim(
     cites: str = "",
     exercised_where: str = "its own condition is met",
     needs: str | tuple[str, ...] = (),
-    given: tuple[str, ...] = (),
+    given: "str | Claim | Iterable[str | Claim]" = (),
     cumulative: bool = False,
     rests_on_bonus: bool = False,
     must_reach: str | None = None,
     survives_larger_bonus: bool = False,
+    known_false: bool | None = None,
+    line: int | None = None,
+    failure_event: bool = False,
+    on_request: bool = False,
+    units: Units | None = None,
 ) -> Callable[[Check], Claim]:
     """Make a claim of a function that returns or yields comparisons. Its docstring's first line states it.
 
     exercised_where  ends the sentence "It can fail only where …"
     needs            the optional arrays that it reads: "bonus", "v_ref", or one that the agent exposes
-    given            claims that are its premises: it is not judged from the episode in which one fails
+    given            its premises, as claims or ids: it is not judged from the episode in which one fails
     cumulative       it is about the whole history, so a run from a snapshot skips it
     rests_on_bonus   it is owed only while `bonus_scale` is 1
     must_reach       a branch that has to be exercised before it counts as held
     survives_larger_bonus  it rests on the bonus, and is still owed when `bonus_scale` is above 1
+    known_false      a violation fails no run. By default, if the id ends in -printed
+    line             the line of the algorithm that it recomputes
+    failure_event    the paper allows it to fail, rarely, and then owes none of its likely statements
+    on_request       the paper's default spec does not owe it
+    units            "costs" or "rewards", for all that it reads and says. By default the paper's
+
+    >>> @claim("optimistic", units="rewards", rests_on_bonus=True)
+    ... def optimistic(run):
+    ...     "V^k ≥ V^{π^k}."
+    ...     return at_most(run.v_pi, run.v)
     """
+    if not (isinstance(id, str) and id.strip() and "," not in id):
+        raise InputError(
+            f'A claim needs an id with no comma, as in @rposat.claim("my-lemma"), not {id!r:.60}.'
+        )
+    if units not in (None, "costs", "rewards"):
+        raise unknown("units", str(units), ("costs", "rewards"))
+    premises = [given] if isinstance(given, str | Claim) else list(given)
 
     def make(check: Check) -> Claim:
-        statement = (getdoc(check) or id).partition("\n")[0]
-        premises = ((needs,) if isinstance(needs, str) else tuple(needs), given, cumulative, rests_on_bonus)
         return Claim(
-            id, check, statement, cites, exercised_where, *premises, must_reach, survives_larger_bonus
+            id,
+            check,
+            (getdoc(check) or id).partition("\n")[0],
+            cites,
+            exercised_where,
+            (needs,) if isinstance(needs, str) else tuple(needs),
+            tuple(one.id if isinstance(one, Claim) else one for one in premises),
+            cumulative,
+            rests_on_bonus,
+            must_reach,
+            survives_larger_bonus,
+            known_false=id.endswith("-printed") if known_false is None else known_false,
+            line=line,
+            failure_event=failure_event,
+            on_request=on_request,
+            units=units,
+            premises=tuple(one for one in premises if isinstance(one, Claim)),
         )
 
     return make

@@ -1,40 +1,17 @@
-"""The counts of line 4, rebuilt from the trajectories alone."""
-
-from typing import NamedTuple
+"""The counts of a run, rebuilt from the trajectories alone."""
 
 import numpy as np
 
-from rposat.claims.kernels.visits import add_visits, group_by_cell, locate_successors
+from rposat.claims.kernels.visits import Counts, Visits, add_visits, group_by_cell, locate_successors
 from rposat.claims.truth import Support
 from rposat.trace import Block, Snapshot
-
-
-class Counts(NamedTuple):
-    """By cell (h,s,a), numbered (h·S + s)·A + a. Transitions are counted at the places of the support."""
-
-    visits: np.ndarray  # [HSA]
-    cost_sums: np.ndarray  # [HSA]
-    transitions: np.ndarray  # [H,places] if every step shares one table, else [1,places]
-
-    def copy(self) -> "Counts":
-        return Counts(self.visits.copy(), self.cost_sums.copy(), self.transitions.copy())
-
-
-class Visits(NamedTuple):
-    """The H·B steps of a block."""
-
-    cells: np.ndarray  # [H,B]
-    places: np.ndarray  # [H,B]: where the support holds the transition taken
-    costs: np.ndarray  # [H,B]
-    times: np.ndarray  # [HB]: the episodes in which each cell was visited, cell after cell
-    first_time: np.ndarray  # [HSA+1]: where each cell's begin in `times`
 
 
 class Ledger:
     """The counts so far. A transition that P forbids joins the support, with probability 0."""
 
     def __init__(self, support: Support, start: Snapshot) -> None:
-        self.shape = start.policy.shape
+        self.shape = start.shape
         self.support = support
         layers = 1 if support.rows_per_step else self.shape[0]
         transitions = np.zeros((layers, len(support.targets)), np.int64)

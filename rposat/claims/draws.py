@@ -1,6 +1,6 @@
-"""Line 3: the episodes are drawn from the reported policy and from the MDP.
+"""The episodes are drawn from the reported policy and from the MDP.
 
-Each test watches a sum of draws less their means, which is a martingale if line 3 is followed. The sums
+Each test watches a sum of draws less their means, which is a martingale if they are fair. The sums
 begin with the run, so a snapshot's counts play no part. docs/derivations.md derives the radius.
 """
 
@@ -18,7 +18,7 @@ from rposat.claims.sums import sum_over
 from rposat.claims.truth import Support
 
 DRAW_CLAIMS = ("action-draws", "cost-draws", "successor-draws")
-# The chance that any of the three is ever violated in a run that follows line 3, however long.
+# The chance that any of the three is ever violated in a run whose draws are fair, however long.
 FALSE_ALARM = 1e-6
 
 _BETS = 32  # for each sum and sign, with sizes a factor of 2 apart
@@ -94,9 +94,7 @@ def _how_far(excess: float, sample: str) -> str:
     )
 
 
-@claim(
-    "action-draws", cites="Line 3", exercised_where="a state with a random policy has had about 100 visits"
-)
+@claim("action-draws", exercised_where="a state with a random policy has had about 100 visits")
 def action_draws(run: Evidence) -> Iterator[Comparison]:
     """Each action is taken as often as the reported policy says."""
     rows = run.H * run.S
@@ -106,7 +104,7 @@ def action_draws(run: Evidence) -> Iterator[Comparison]:
     yield _over_all_steps(run, tested.likeliest, "the gap in how often the likeliest action is taken")
 
 
-@claim("cost-draws", cites="Line 3", exercised_where="a cell with a random cost has had about 100 visits")
+@claim("cost-draws", exercised_where="a cell with a random cost has had about 100 visits")
 def cost_draws(run: Evidence) -> Iterator[Comparison]:
     """The costs seen in each cell have the MDP's mean."""
     truth = run.truth
@@ -121,7 +119,6 @@ def cost_draws(run: Evidence) -> Iterator[Comparison]:
 
 @claim(
     "successor-draws",
-    cites="Line 3",
     exercised_where="a cell with a random successor has had about 100 visits",
 )
 def successor_draws(run: Evidence) -> Iterator[Comparison]:

@@ -5,7 +5,7 @@ Shapes: a cell array is [H,S,A,B], a state array [H,S,B], a step array [H,B]. St
 
 from collections.abc import Callable
 from functools import cached_property, wraps
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -13,46 +13,32 @@ from rposat.claims import estimates
 from rposat.claims.grid import Grid
 from rposat.claims.history import History
 from rposat.claims.kernels import planning
-from rposat.claims.kernels.model import BonusCoefficients, CellModel, Values, replay_model
-from rposat.claims.kernels.policy import mirror_descent_sums, step_policies
-from rposat.claims.kernels.visits import accumulate, replay_references
-from rposat.claims.sums import sum_over
+from rposat.claims.kernels.visits import accumulate, recur_at_visits
 from rposat.claims.tolerance import Tolerance
 from rposat.errors import InputError
-from rposat.trace import Block, reported
+from rposat.trace import Block
+from rposat.trace.reported import AXES
 
 Piece = TypeVar("Piece")
 
 
-class References(NamedTuple):
-    """Lines 18–19 replayed, as state arrays."""
-
-    visits: np.ndarray  # n_h^k(s)
-    value_sums: np.ndarray
-    fires: np.ndarray
-    is_set: np.ndarray
-
-
-class MirrorDescent(NamedTuple):
-    """Sums from episode 1, as state arrays."""
-
-    regret: np.ndarray  # Σ_k ⟨Q^k, π^k − π⟩ against the best action in hindsight
-    penalty: np.ndarray  # Σ_k η_k ‖Q^k‖²
-    q_has_differed: np.ndarray
-
-
 class Evidence:
-    """One block of a run, with the true MDP and all that came before.
+    """One block of a run, in costs, with the true MDP and all that came before.
 
-    S, A, H, K   the sizes; `constants` has the logarithms
+    S, A, H, K   the sizes
     k            [B] the episode numbers, from 1; `played` counts from the snapshot
     policy, q, v, states, actions, costs   as in the block, and so are the agent's own arrays
     remaining    [H,1] H − h + 1, the largest value at each step
+
+    A paper may add pieces in a subclass, or as functions under `shared`.
     """
+
+    # What a subclass adds that reads the same in rewards as in costs.
+    unit_free: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, history: History, block: Block) -> None:
         self.history, self.block = history, block
-        self.truth, self.settings, self.constants = history.truth, history.settings, history.constants
+        self.truth, self.settings = history.truth, history.settings
         self.H, self.S, self.A, self.B = block.policy.shape
         self.K = self.settings.episodes
         self.policy, self.q, self.v = block.policy, block.q, block.v
@@ -66,15 +52,25 @@ class Evidence:
         self.support = history.ledger.support
         self.pieces: dict[object, Any] = {}
         for name, array in block.arrays.items():
-            if name not in reported.AXES:
-                if name in vars(self) or hasattr(Evidence, name):
+            if name not in AXES:
+                if name in vars(self) or hasattr(type(self), name):
                     raise InputError(f"run.{name} is the checker's. Give the agent's own array another name.")
                 setattr(self, name, array)
+
+    @property
+    def reported(self) -> Self:
+        """The evidence as the agent reported it, if this is a view of it."""
+        return self
 
     # Tools
 
     def visited(self, array: np.ndarray) -> np.ndarray:
         """A cell or state array (its last axis may have length 1) along the trajectories: a step array."""
+        if array.shape[:-1] not in (self.q.shape[:-1], self.v.shape[:-1]) or array.shape[-1] not in (
+            1,
+            self.B,
+        ):
+            raise ValueError(f"visited takes [H,S,A,B] or [H,S,B], and this has shape {list(array.shape)}.")
         if array.shape[-1] != self.B:
             return array.take(self.visits.cells if array.ndim == 4 else self._visited_states)
         return array.take(self._cell_index if array.ndim == 4 else self._state_index)
@@ -85,6 +81,16 @@ class Evidence:
         out = np.empty(rows.shape)
         accumulate(rows, self.history.carry(name, self.B, lambda: np.zeros(len(rows))), out)
         return out.reshape(terms.shape)
+
+    def over_visits(self, name: str, add: Any, keep: Any = 1.0, initial: Any = 0.0) -> np.ndarray:
+        """A number x for each cell, which every visit turns into keep·x + add: a cell array.
+
+        `add` and `keep` are step arrays or numbers, and x is `initial` [H,S,A] at first. It takes in the same
+        visits as `n`. So `over_visits("paid", run.costs) / run.n` is the mean cost.
+        """
+        cells = (self.H, self.S, self.A)
+        carried = self.history.carry(name, self.B, lambda: np.full(cells, initial, np.float64).ravel())
+        return self._recur(carried, keep, add)
 
     def episode_before(self, name: str, array: np.ndarray, first: np.ndarray) -> np.ndarray:
         """`array` […,B] as it was an episode earlier. `first` […] stands before the run's first episode."""
@@ -102,26 +108,19 @@ class Evidence:
 
     def expect_next(self, values: np.ndarray) -> np.ndarray:
         """P_h·values_{h+1} of a state array: a cell array, 0 at the last step."""
-        return self._back_up(np.zeros_like(self.truth.cost), values)
-
-    def weigh_by_root_p(self, values: np.ndarray) -> np.ndarray:
-        """Σ_y √P_h(y)·values_{h+1}(y) of a state array, at the visited cells: a step array."""
-        out, roots = np.zeros((self.H, self.B)), np.sqrt(self.support.probabilities)
-        planning.sum_at_visits(
-            self.support._replace(probabilities=roots), self.S * self.A, self.visits.cells, values, out
-        )
-        return out
+        # Compiled code checks no index, so V* and the like must first be given every episode.
+        return self._back_up(np.zeros_like(self.truth.cost), np.broadcast_to(values, self.v.shape))
 
     def sum_under_optimal_policy(self, terms: np.ndarray) -> np.ndarray:
         """E_{π*}[Σ_{j≥h} terms_j(s_j) | s_h = s] of a state array."""
-        sums = np.array(terms, np.float64, order="C")
+        sums = np.array(np.broadcast_to(terms, self.v.shape), np.float64, order="C")
         planning.sum_along(self.support, self.truth.optimal_action, self.A, sums)
         return sums
 
     def at_optimal_action(self, array: np.ndarray) -> np.ndarray:
         """A cell array at π*: a state array."""
         rows = np.arange(self.H * self.S) * self.A + self.truth.optimal_action.ravel()
-        return array.reshape(-1, self.B).take(rows, axis=0).reshape(self.v.shape)
+        return array.reshape(self.H * self.S * self.A, -1).take(rows, axis=0).reshape(self.H, self.S, -1)
 
     # The agent's arrays
 
@@ -134,23 +133,13 @@ class Evidence:
     @cached_property
     def counted(self) -> np.ndarray | bool:
         """Where the count behind Q^k is above 0; just True once that is everywhere."""
-        return bool(self.history.ledger.counts.visits.all()) or self.model.n > 0
+        return bool(self.history.ledger.counts.visits.all()) or self.n > 0
 
     @property
     def v_ref(self) -> np.ndarray:
-        """V^ref as reported, after lines 18–19."""
+        """V^ref as reported, after the episode."""
         assert self.block.v_ref is not None
         return self.block.v_ref
-
-    @cached_property
-    def v_ref_before(self) -> np.ndarray:
-        """V^ref as each episode found it."""
-        return self.episode_before("v_ref", self.v_ref, self.history.start.v_ref)
-
-    @cached_property
-    def drift(self) -> np.ndarray:
-        """|V^k − V^ref|, with V^ref as the episode found it; 0 if the agent reports none."""
-        return np.zeros(self.v.shape) if self.block.v_ref is None else np.abs(self.v - self.v_ref_before)
 
     @cached_property
     def q_positive(self) -> np.ndarray:
@@ -167,17 +156,9 @@ class Evidence:
     # The empirical model
 
     @cached_property
-    def model(self) -> CellModel:
-        """Counts, backups and bonuses, recomputed. Without `v_ref`, its bonus takes V^ref as V."""
-        c, S = self.constants, self.S
-        coefficients = BonusCoefficients(c.beta, c.u_per_root, c.u_per_count, c.L)
-        v_ref = self.v if self.block.v_ref is None else self.v_ref_before
-        values = Values(self.v, v_ref, self.drift, sum_over(self.drift, axis=1))
-        out = CellModel(*np.empty((5, *self.q.shape)))
-        scratch = (np.empty(S, np.int64), np.empty((3, self.B)))
-        counts, lagged = self.history.ledger.counts, self.settings.lagged
-        replay_model(self.support, counts, self.visits, lagged, coefficients, values, scratch, out)
-        return out
+    def n(self) -> np.ndarray:
+        """The visits to each cell that Q^k was computed from: episode k among them, unless `lagged`."""
+        return self._recur(self.history.ledger.counts.visits.astype(np.float64), 1.0, 1.0)
 
     @cached_property
     def new_estimates(self) -> list[estimates.Estimates]:
@@ -189,6 +170,21 @@ class Evidence:
         return found
 
     # The true model
+
+    @property
+    def mean_costs(self) -> np.ndarray:
+        """c, [H,S,A,1]."""
+        return self.truth.cost
+
+    @property
+    def q_star(self) -> np.ndarray:
+        """Q*, [H,S,A,1]."""
+        return self.truth.q_star
+
+    @property
+    def v_star(self) -> np.ndarray:
+        """V*, [H,S,1]."""
+        return self.truth.v_star
 
     @cached_property
     def residual(self) -> np.ndarray:
@@ -224,26 +220,6 @@ class Evidence:
         return self.running_sum("sat", np.abs(self.visited_v - self.visited_v_star))
 
     @cached_property
-    def sat_bound(self) -> np.ndarray:
-        """S̄(k), [B]."""
-        return self.constants.sat_bound(self.k)
-
-    @cached_property
-    def zeta(self) -> np.ndarray:
-        """ζ¹ + ζ² of (19), for each step and episode: not summed."""
-        error = self.visited_v - self.visited_v_pi
-        q_error = self.visited(self.q) - self.visited(self.q_pi)
-        by_action = error - q_error
-        by_transition = self.visited_residual + q_error  # P(V^k − V^{π^k}), so far
-        by_transition[:-1] -= error[1:]
-        return by_action + by_transition
-
-    @cached_property
-    def martingale(self) -> np.ndarray:
-        """Z_h = Σ_k Σ_{j≥h} (ζ¹ + ζ²)."""
-        return self.running_sum("martingale", self.from_each_step(self.zeta))
-
-    @cached_property
     def visited_residual(self) -> np.ndarray:
         return self.visited(self.residual)
 
@@ -258,75 +234,6 @@ class Evidence:
     @cached_property
     def visited_v_star(self) -> np.ndarray:
         return self.visited(self.truth.v_star)
-
-    # The policy step and the references
-
-    @cached_property
-    def step_size(self) -> np.ndarray:
-        """η_k, [B], whatever the half-step setting."""
-        return self.constants.step_size(self.k)
-
-    @property
-    def step_taken(self) -> np.ndarray:
-        """The step of line 16 in the reading that the settings declare, [B]."""
-        return self.step_size / 2 if self.settings.half_step else self.step_size
-
-    @cached_property
-    def policy_due(self) -> tuple[np.ndarray, np.ndarray]:
-        """What line 16 made of the episode before (a cell array), and how far it moved (a state array)."""
-        start = self.history.start.policy
-        carried = self.history.carry("policy", self.B, lambda: (start.copy(), np.zeros(start.shape[:2])))
-        due, movement = np.empty(self.q.shape), np.empty(self.v.shape)
-        scratch = (np.empty((self.A, self.B)), np.empty((3, self.B)))
-        step_policies(self.policy, self.q, self.step_taken, carried, scratch, due, movement)
-        return due, movement
-
-    @cached_property
-    def mirror_descent(self) -> MirrorDescent:
-        cells = self.q.shape[:3]
-        carried = self.history.carry(
-            "mirror descent",
-            self.B,
-            lambda: (np.zeros(cells), np.zeros(cells[:2]), np.zeros(cells[:2], bool)),
-        )
-        sums, differed = np.empty((2, *self.v.shape)), np.empty(self.v.shape, bool)
-        noticeable = self.tolerance.noticeable()
-        mirror_descent_sums(self.q, self.q_average, self.step_size, noticeable, carried, sums, differed)
-        return MirrorDescent(sums[0], sums[1], differed)
-
-    @cached_property
-    def references(self) -> References:
-        def at_start() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-            start = self.history.start
-            return start.visits.sum(axis=2), start.value_sums.copy(), self.history.set_at_start()
-
-        done = self.history.episode
-        thresholds = self.constants.visits_to_fire(done + 1, done + self.B)
-        numbers, flags = np.empty((2, *self.v.shape)), np.empty((2, *self.v.shape), bool)
-        carried = self.history.carry("references", self.B, at_start)
-        replay_references(self.states, self.v, thresholds, carried, numbers, flags)
-        replayed = References(numbers[0], numbers[1], flags[0], flags[1])
-        if self.block.v_ref is not None:
-            self._settle_ties(replayed, self.v_ref_before)
-        return replayed
-
-    def _settle_ties(self, replayed: References, before: np.ndarray) -> None:
-        """Where n is within rounding of C₀√k, floats may put it on either side. Take the agent's side."""
-        threshold = self.constants.C0 * np.sqrt(self.k)
-        rounding = 8 * self.tolerance.rounding * threshold
-        t = np.flatnonzero(np.abs(threshold - np.rint(threshold)) <= rounding)
-        if len(t):
-            visits, fires, v_ref = replayed.visits[..., t], replayed.fires[..., t], self.v_ref[..., t]
-            mean, kept = replayed.value_sums[..., t] / visits, before[..., t]
-            tied = np.abs(visits - threshold[t]) <= rounding[t]
-            other_side = np.abs(v_ref - np.where(fires, kept, mean))
-            exact_side = np.abs(v_ref - np.where(fires, mean, kept))
-            replayed.fires[..., t] ^= tied & (other_side < exact_side)
-
-    @cached_property
-    def reference_error(self) -> np.ndarray:
-        """|V^ref − V*|."""
-        return np.abs(self.v_ref - self.truth.v_star)
 
     @cached_property
     def _policy_values(self) -> tuple[np.ndarray, np.ndarray]:
@@ -346,6 +253,12 @@ class Evidence:
     def _cell_index(self) -> np.ndarray:
         return self.visits.cells * self.B + np.arange(self.B)
 
+    def _recur(self, carried: np.ndarray, keep: Any, add: Any) -> np.ndarray:
+        out = np.empty(self.q.shape)
+        keep, add = (np.full((self.H, self.B), part, np.float64) for part in (keep, add))
+        recur_at_visits(self.visits, keep, add, self.settings.lagged, carried, out.reshape(-1, self.B))
+        return out
+
     def _back_up(self, cost: np.ndarray, values: np.ndarray) -> np.ndarray:
         out = np.empty(self.q.shape)
         planning.back_up(self.support, cost, _for_kernels(values), out)
@@ -359,8 +272,11 @@ def _for_kernels(array: np.ndarray) -> np.ndarray:
     )
 
 
-def shared(compute: Callable[[Evidence], Piece]) -> Callable[[Evidence], Piece]:
-    """Make a function of the evidence into evidence itself: computed at most once a block."""
+def shared(compute: Callable[[Any], Piece]) -> Callable[[Any], Piece]:
+    """Make a function of the evidence into evidence itself: computed at most once a block.
+
+    A running sum that two claims use must be made so, as it may advance only once.
+    """
 
     @wraps(compute)
     def once(run: Evidence) -> Piece:

@@ -3,9 +3,6 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import numpy as np
-
-from rposat.claims.constants import Constants
 from rposat.claims.counts import Ledger
 from rposat.claims.truth import Truth
 from rposat.mdp import MDP
@@ -24,19 +21,10 @@ class History:
         self.in_rewards = in_rewards
         self.truth = Truth(mdp)
         self.settings = settings
-        self.constants = Constants(mdp.states, mdp.actions, mdp.horizon, settings)
         self.start = start
         self.episode = start.episode
         self.ledger = Ledger(self.truth.support, start)
         self._carried: dict[str, tuple[int, Any]] = {}
-
-    def set_at_start(self) -> np.ndarray:
-        """[H,S]: where the starting snapshot's reference is set, or by line 18 should be."""
-        start = self.start
-        if not start.episode:
-            return np.zeros(start.v_ref.shape, bool)
-        due = start.visits.sum(axis=2) >= self.constants.visits_to_fire(start.episode, start.episode)
-        return due | (start.v_ref != 0)
 
     def carry(self, name: str, episodes: int, initial: Callable[[], State]) -> State:
         """The state kept under `name`, for the caller to advance in place over the next `episodes`."""

@@ -33,7 +33,7 @@ _LEAST_SPREAD = 0.25
 
 @claim(
     "q-learns",
-    cites="Section 2",
+    on_request=True,
     exercised_where="Q > 0 has been seen to follow the costs and successors that the run drew",
 )
 def q_learns(run: Evidence) -> Iterator[Comparison]:

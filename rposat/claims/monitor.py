@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from math import isfinite
+from typing import Any
 
 import numpy as np
 
-from rposat.claims.catalogue import find_claim
+from rposat.claims.catalogue import Catalogue
 from rposat.claims.claim import Claim
 from rposat.claims.comparison import Comparison
-from rposat.claims.events import FAILURE_EVENTS
-from rposat.claims.evidence import Evidence
 from rposat.claims.history import History
 from rposat.claims.memory import reuse_freed_memory
 from rposat.claims.outcomes import ClaimResult
@@ -19,7 +18,7 @@ from rposat.mdp import MDP
 from rposat.trace import Block, Settings, Snapshot
 
 # It is shown each block's evidence and each claim's comparisons, before the history moves on.
-Watcher = Callable[[Evidence, dict[str, list[Comparison]]], None]
+Watcher = Callable[[Any, dict[str, list[Comparison]]], None]
 
 
 class Monitor:
@@ -30,6 +29,7 @@ class Monitor:
 
     def __init__(
         self,
+        catalogue: Catalogue,
         mdp: MDP,
         settings: Settings,
         claims: Iterable[Claim],
@@ -38,16 +38,15 @@ class Monitor:
         in_rewards: bool = False,
     ) -> None:
         reuse_freed_memory()
-        self._watcher = watcher
+        self._catalogue, self._watcher = catalogue, watcher
         self.history = History(mdp, settings, start, in_rewards)
         self.regret = 0.0
         self.latest: Block | None = None
         self.single_precision = False
         self.sat_sums = np.zeros(mdp.horizon)
         self._selected = list(claims)
-        premises = [find_claim(id) for claim in self._selected for id in claim.given]
         # Premises come first, so that what rests on one learns of its failure within the same block.
-        self.scores = {claim.id: Score(claim) for claim in premises + self._selected}
+        self.scores = {id: Score(claim) for id, claim in catalogue.with_premises(self._selected).items()}
         for score in self.scores.values():
             if score.claim.cumulative and start.episode > 0:
                 score.skipped_because = "It is about the run from episode 1, and this starts from a snapshot."
@@ -56,12 +55,12 @@ class Monitor:
 
     def observe(self, block: Block) -> None:
         with np.errstate(all="ignore"):  # NaN and ∞ are for the comparisons to judge
-            run = Evidence(self.history, block)
+            run = self._catalogue.evidence(self.history, block)
             first_block = self.history.episode == self.history.start.episode
             compared, arrays = {}, block.arrays
             for score in self.scores.values():
                 for name in score.claim.needs:
-                    if name not in arrays and name in score.claim.own_arrays:
+                    if name not in arrays and name not in self._catalogue.optional:
                         raise InputError(
                             f"The claim {score.claim.id} needs an array that the agent does not expose. "
                             f"{unknown('array', str(name), arrays)}"
@@ -90,16 +89,18 @@ class Monitor:
 
     def _failed_premise(self, claim: Claim) -> tuple[str, int] | None:
         failures = [(id, found.episode) for id in claim.given if (found := self.scores[id].violation)]
+        failures += filter(None, (self.scores[id].failed_premise for id in claim.given))
         return min(failures, key=lambda failure: failure[1], default=None)
 
     def _after_failure_event(self, score: Score) -> bool | None:
         if score.violation is None:
             return None
-        events = [self.scores[id] for id in FAILURE_EVENTS if id in self.scores]
+        every = self._catalogue.failure_events
+        events = [self.scores[id] for id in every if id in self.scores]
         others = [event.violation for event in events if event is not score]
-        # A NaN in F⁰ comes from the agent's arrays, and is no bad luck.
+        # A NaN in an event comes from the agent's arrays, and is no bad luck.
         if any(
             other and isfinite(other.left) and other.episode <= score.violation.episode for other in others
         ):
             return True
-        return False if len(events) == len(FAILURE_EVENTS) else None
+        return False if every and len(events) == len(every) else None

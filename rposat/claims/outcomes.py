@@ -12,7 +12,7 @@ Label = int | str
 class Violation:
     """The first place at which `left relation right` was false. Episodes and steps count from 1.
 
-    after_failure_event  one of F⁰–F⁴ had occurred by then; None if they were not all checked
+    after_failure_event  one of the paper's had occurred by then; None unless there are some, all checked
     detail               what else the checker knows of that place
     hint                 a cause that was tested against the run, and explains the violation
     reward_ceiling       the sides are in costs. For an agent with rewards, its own numbers are this less each

@@ -10,7 +10,6 @@ from rposat.claims.comparison import Comparison, Relation, extreme
 from rposat.claims.evidence import Evidence
 from rposat.claims.history import History
 from rposat.claims.outcomes import ClaimResult, Outcome, Violation
-from rposat.claims.rewards import worded
 from rposat.claims.tally import tally_block, tally_episodes
 from rposat.claims.violations import episode_of, violation_in
 
@@ -63,7 +62,7 @@ class Score:
         if violated.any():
             t = int(np.argmax(violated > 0))
             if self.violation is None or episode_of(run, comparison, t) < self.violation.episode:
-                self.violation = violation_in(run, comparison, t)
+                self.violation = violation_in(run, comparison, t, self.claim.units == "rewards")
         return int(exercised.sum()), float(usage.max())
 
     def _note_details(self, comparison: Comparison, judged: int) -> None:
@@ -94,7 +93,7 @@ class Score:
             premise, episode = self.failed_premise
             reason = f"It was not judged from episode {episode:,} on, where its premise {premise} failed."
         elif not self.reached:
-            reason = worded(f"It counts only where {claim.exercised_where}.", history.in_rewards)
+            reason = claim.worded(f"It counts only where {claim.exercised_where}.", history.in_rewards)
         return ClaimResult(
             id=claim.id,
             outcome=outcome,

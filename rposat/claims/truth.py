@@ -20,6 +20,7 @@ class Support(NamedTuple):
 class Truth:
     """Arrays carry a last axis of length 1, so that they broadcast over the episodes of a block.
 
+    q_star                     [H,S,A,1]
     cost, random, random_cost  [H,S,A,1]  `random`: a backup of this cell has sampling error
     v_star                     [H,S,1]
     """
@@ -35,6 +36,7 @@ class Truth:
             S * A if table.layers > 1 else 0,
         )
         self.cost = np.array(mdp.costs, order="C")[..., None]
+        self.q_star = np.array(solution.q)[..., None]
         self.v_star_padded = np.array(solution.v)  # [H+1,S]
         self.v_star = self.v_star_padded[:H, :, None]
         self.optimal_action = np.array(solution.policy, np.int64)  # [H,S]

@@ -4,14 +4,12 @@ Much public code lets optimism run past the range of the values: below 0 in cost
 rewards. Such a value says no more than 0 does, so these claims judge the agent as if it had reported 0.
 """
 
-from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
-from rposat.claims.claim import Claim
 from rposat.claims.evidence import Evidence, shared
-from rposat.claims.kernels.model import CellModel
 from rposat.claims.sums import sum_over
 
 
@@ -20,8 +18,8 @@ class Clipped(Evidence):
 
     def __init__(self, reported: Evidence) -> None:
         own = vars(reported).items()  # less what it has cached, which may depend on Q and V
-        vars(self).update({name: value for name, value in own if not hasattr(Evidence, name)})
-        self.reported, self.pieces = reported, {}
+        vars(self).update({name: value for name, value in own if not hasattr(type(reported), name)})
+        self._reported, self.pieces = reported, {}
         self.raised = bool((reported.q < 0).any() or (reported.v < 0).any())
         if self.raised:
             self.q = np.maximum(reported.q, 0)
@@ -29,12 +27,16 @@ class Clipped(Evidence):
             lift = self._average(self.q) - np.maximum(self._average(reported.q), 0)
             self.v = np.maximum(reported.v, 0) + lift
 
+    @property
+    def reported(self) -> Any:
+        return self._reported
+
     def running_sum(self, name: str, terms: np.ndarray) -> np.ndarray:
         return super().running_sum(f"clipped {name}", terms)
 
     @cached_property
-    def model(self) -> CellModel:
-        return self.reported.model
+    def n(self) -> np.ndarray:
+        return self.reported.n
 
     @cached_property
     def bonus(self) -> np.ndarray:
@@ -55,8 +57,10 @@ class Clipped(Evidence):
 
 @shared
 def clipped(run: Evidence) -> Evidence:
-    return Clipped(run)
+    return _clipped_kind(type(run))(run)  # type: ignore[arg-type]
 
 
-def without_clipping(claim: Claim) -> Claim:
-    return replace(claim, check=lambda run: claim.check(clipped(run)))
+@cache
+def _clipped_kind(kind: type[Evidence]) -> type[Clipped]:
+    """With the pieces that a paper's subclass adds."""
+    return type("Clipped", (Clipped, kind), {})

@@ -15,9 +15,9 @@ def episode_of(run: Evidence, comparison: Comparison, t: int) -> int:
     return run.history.episode + (0 if comparison.at_start else t + 1)
 
 
-def violation_in(run: Evidence, comparison: Comparison, t: int) -> Violation:
-    """The first violated place of the block's episode t."""
-    shape, mdp, in_rewards = comparison.left.shape, run.truth.mdp, run.history.in_rewards
+def violation_in(run: Evidence, comparison: Comparison, t: int, own_units: bool) -> Violation:
+    """The first violated place of the block's episode t. A claim with `own_units` is not reworded."""
+    shape, mdp, in_rewards = comparison.left.shape, run.truth.mdp, run.history.in_rewards and not own_units
     index = first_violated_place(comparison, run.tolerance, t)
     place = dict(zip("hsa" if comparison.axes is None else comparison.axes, index[:-1], strict=False))
     details = [worded(comparison.detail(index), in_rewards)] if comparison.detail else []

@@ -6,10 +6,12 @@ import sys
 import typer
 
 from rposat.cli import mutants, paper, reports, runs, studies, suites
+from rposat.default import DEFAULT_PAPER
 from rposat.errors import InputError, printable
 
 app = typer.Typer(
-    help="Check RPO-SAT (Wu et al., ICML 2022), and your implementation of it, on exactly solved MDPs.",
+    help="Check a paper on tabular RL, and your implementation of it, on exactly solved MDPs. "
+    f"The paper is {DEFAULT_PAPER}, unless --paper names another.",
     epilog="Exit codes: 0 all is well; 1 a violation or a changed verdict; 2 bad input; "
     "3 nothing violated, but a required claim was vacuous or skipped.",
     no_args_is_help=True,

@@ -13,22 +13,27 @@ def mutants(
         list[str] | None,
         Argument(
             metavar="[NAME]...",
-            help="Run only these mutants or variants, as term-iii-signed, and show every claim that objects.",
+            help="Run only these mutants or variants, and show every claim that objects.",
         ),
     ] = None,
+    paper: options.Paper = None,
     workers: options.Workers = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
-    """Check faulty versions of RPO-SAT, and show which claim catches each. Correct ones must pass."""
+    """Check faulty versions of the paper's agent, and show which claim catches each.
+
+    Correct ones must pass.
+    """
     import rposat
     from rposat.report.console import progress_bar
     from rposat.report.mutants import show_mutation
 
+    loaded = options.chosen_paper(paper)
     options.prepare(out)
     with progress_bar("Mutants and variants") as progress:
-        outcome = rposat.mutants(names or None, workers=workers, progress=progress)
-    options.finish(outcome, partial(show_mutation, in_full=bool(names)), as_json, out)
+        outcome = rposat.mutants(names or None, paper=loaded, workers=workers, progress=progress)
+    options.finish(outcome, partial(show_mutation, in_full=bool(names)), as_json, out, loaded)
 
 
 COMMANDS = (mutants,)

@@ -3,11 +3,14 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Annotated, Any, NoReturn, Protocol, TypeVar
 
 from typer import Argument, Exit, Option
+
+from rposat.default import DEFAULT_PAPER
+from rposat.errors import InputError
 
 Mdp = Annotated[
     str,
@@ -27,21 +30,34 @@ BonusScale = Annotated[
 ]
 Lagged = Annotated[bool, Option("--lagged", help="Count episode k after computing Q^k, not before.")]
 HalfStep = Annotated[
-    bool, Option("--half-step", help="Read line 16's argmin literally, which halves the step.")
+    bool, Option("--half-step", help="The agent takes half the policy step, if the paper has that reading.")
 ]
 Agent = Annotated[
     str | None,
     Option(
         "--agent",
         metavar="AGENT",
-        help="A built-in one, as rpo-sat-numpy or ucbvi; module:Class; or file.py:Class.",
+        help="One of the paper's; PAPER/NAME; module:Class; or file.py:Class.",
     ),
+]
+Paper = Annotated[
+    str | None,
+    Option(
+        "--paper",
+        metavar="PAPER",
+        help=f"An installed paper's name, module:PAPER or file.py:PAPER. By default {DEFAULT_PAPER}.",
+    ),
+]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="A setting that the paper adds. May be repeated."),
 ]
 Rewards = Annotated[bool, Option("--rewards", help="The agent maximises the rewards 1 − cost.")]
 Spec = Annotated[
     str | None,
     Option(
-        metavar="NAME", help="What the agent owes, such as rpo-sat (the default), custom-bonus or optimistic."
+        metavar="NAME",
+        help="What the agent owes, such as optimistic. Departures combine, with commas between.",
     ),
 ]
 ExtraClaims = Annotated[
@@ -98,7 +114,9 @@ def prepare(out: Path | None) -> None:
         prepare_folder(out)
 
 
-def finish(outcome: Shown, show: Callable[[Shown], None], as_json: bool, out: Path | None = None) -> NoReturn:
+def finish(
+    outcome: Shown, show: Callable[[Shown], None], as_json: bool, out: Path | None = None, paper: Any = None
+) -> NoReturn:
     if as_json:
         print_json(outcome.to_json())
     else:
@@ -106,14 +124,36 @@ def finish(outcome: Shown, show: Callable[[Shown], None], as_json: bool, out: Pa
     if out is not None:
         from rposat.report.folder import write_folder
 
-        write_folder(outcome.to_json(), out)
+        write_folder(outcome.to_json(), out, paper)
     raise Exit(outcome.exit_code)
 
 
-def chosen_agent(agent: str | None, rewards: bool) -> Any:
-    """An empty name, as an unset shell variable gives, is an error and never the default."""
-    from rposat.agents.registry import maximising
+def chosen_paper(paper: str | None, agent: str | None = None) -> Any:
+    from rposat.plugin.agents import paper_for
 
-    name = "rpo-sat" if agent is None else agent
     with redirect_stdout(sys.stderr):  # importing the user's file may print
-        return maximising(name) if rewards else name
+        return paper_for(paper, agent)
+
+
+def chosen_agent(agent: str | None, rewards: bool, paper: Any) -> Any:
+    """An empty name, as an unset shell variable gives, is an error and never the default."""
+    from rposat.plugin.agents import find_agent, maximising
+
+    if not rewards:
+        return agent
+    with redirect_stdout(sys.stderr):
+        return maximising(agent if agent and ":" in agent else find_agent(agent, paper))
+
+
+def own_settings(pairs: list[str] | None) -> dict[str, Any]:
+    """A value is a number, true or false, or else text."""
+    settings: dict[str, Any] = {}
+    for pair in pairs or ():
+        name, equals, text = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not {pair!r:.60}.")
+        settings[name.replace("-", "_")] = text
+        for parse in (float, json.loads):
+            with suppress(ValueError):
+                settings[name.replace("-", "_")] = parse(text)
+    return settings

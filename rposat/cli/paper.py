@@ -1,6 +1,8 @@
 """Commands about the paper."""
 
 import os
+import sys
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -11,12 +13,13 @@ from rposat.cli import options
 from rposat.cli.options import finish, print_json
 
 Id = Annotated[
-    str, Argument(metavar="ID", help="A statement, as lemma-B.4 or eq-34, or a claim, as sandwich.")
+    str, Argument(metavar="ID", help="A statement, as lemma-4.3 or eq-12, or a claim, as optimism.")
 ]
 
 
 def audit(
     deep: Annotated[bool, Option("--deep", help="Add runs of tens of millions of episodes.")] = False,
+    paper: options.Paper = None,
     agent: options.Agent = None,
     rewards: options.Rewards = False,
     spec: options.Spec = None,
@@ -26,18 +29,20 @@ def audit(
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
-    """Audit the paper: a computed verdict for every numbered statement, for RPO-SAT or for --agent."""
+    """Audit the paper: a computed verdict for every numbered statement, for its own agent or for --agent."""
     import rposat
     from rposat.report.audit import show_audit
     from rposat.report.console import progress_bar
 
+    loaded = options.chosen_paper(paper, agent)
     options.prepare(out)
     with (
         options.partial_on_ctrl_c(show_audit, as_json),
         progress_bar("Proofs, runs and witnesses") as progress,
     ):
         outcome = rposat.audit(
-            agent=options.chosen_agent(agent, rewards) if agent is not None or rewards else None,
+            paper=loaded,
+            agent=options.chosen_agent(agent, rewards, loaded),
             spec=spec,
             lagged=lagged,
             half_step=half_step,
@@ -46,19 +51,21 @@ def audit(
             workers=workers,
             progress=progress,
         )
-    finish(outcome, show_audit, as_json, out)
+    finish(outcome, show_audit, as_json, out, loaded)
 
 
-def explain(id: Id, workers: options.Workers = None, as_json: options.Json = False) -> None:
+def explain(
+    id: Id, paper: options.Paper = None, workers: options.Workers = None, as_json: options.Json = False
+) -> None:
     """Show a statement or claim: its formula, premises, verdict, witness and repair."""
     import rposat
-    from rposat.paper.statements import find_id
     from rposat.report.console import progress_bar
     from rposat.report.explanation import explanation_document, show_explanation
 
-    id = find_id(id)
+    loaded = options.chosen_paper(paper)
+    id = loaded.outline.find(id, loaded.catalogue.claims)
     with progress_bar("Checking its evidence") as progress:
-        outcome = rposat.audit([id], workers=workers, progress=progress)
+        outcome = rposat.audit([id], paper=loaded, workers=workers, progress=progress)
     if as_json:
         print_json(explanation_document(id, outcome))
     else:
@@ -66,18 +73,33 @@ def explain(id: Id, workers: options.Workers = None, as_json: options.Json = Fal
     raise Exit(1 if outcome.failures else 0)
 
 
-def claims(as_json: options.Json = False) -> None:
+def claims(paper: options.Paper = None, as_json: options.Json = False) -> None:
     """List the run-time claims."""
     from rposat.report.claims import catalogue_document, show_catalogue
 
     if as_json:
-        print_json(catalogue_document())
+        print_json(catalogue_document(options.chosen_paper(paper)))
     else:
-        show_catalogue()
+        show_catalogue(options.chosen_paper(paper))
 
 
 def falsify(
-    claim: Id,
+    claim: Annotated[
+        str,
+        Argument(
+            metavar="ID", help="A statement or claim of the paper, or a claim of your own as file.py:name."
+        ),
+    ],
+    paper: options.Paper = None,
+    agent: options.Agent = None,
+    rewards: options.Rewards = False,
+    bonus_scale: Annotated[
+        float | None,
+        Option(help="Try only this scale of the bonus. By default, all at which the claim is owed."),
+    ] = None,
+    lagged: options.Lagged = False,
+    half_step: options.HalfStep = False,
+    settings: options.Set = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Where to save a witness. By default CLAIM.witness.json.")
     ] = None,
@@ -100,11 +122,19 @@ def falsify(
     from rposat.running.witness import refuse_unless_witness, save_witness
     from rposat.studies.falsify import claim_for
 
-    out = out or Path(f"{claim_for(claim).id}.witness.json")
+    loaded = options.chosen_paper(paper, agent)
+    with redirect_stdout(sys.stderr):  # importing the user's file may print
+        out = out or Path(f"{claim_for(loaded, claim).id.replace('/', '-')}.witness.json")
     refuse_unless_witness(out)
     with progress_bar("Searching") as progress:
         search = rposat.falsify(
             claim,
+            paper=loaded,
+            agent=options.chosen_agent(agent, rewards, loaded),
+            bonus_scale=bonus_scale,
+            lagged=lagged,
+            half_step=half_step,
+            settings=options.own_settings(settings),
             seconds=seconds,
             examples=examples,
             counts=counts,
@@ -114,27 +144,42 @@ def falsify(
         )
     if search.witness:
         save_witness(search.witness, out)
-    finish(search, partial(show_falsification, saved_as=str(out)), as_json)
+    own = {"--paper": paper, "--agent": agent, "--extra-claim": claim}
+    flags = [word for flag, name in own.items() if name and ":" in name for word in (flag, name)]
+    finish(search, partial(show_falsification, saved_as=str(out), flags=flags), as_json)
 
 
 def replay(
     witness: Annotated[
-        str, Argument(metavar="FILE", help="A witness file, or a shipped one's name, as lemma-B.4.")
+        str, Argument(metavar="FILE", help="A witness file, or the name of one of the paper's.")
     ],
+    paper: options.Paper = None,
+    agent: options.Agent = None,
+    rewards: options.Rewards = False,
+    extra_claims: options.ExtraClaims = None,
     as_json: options.Json = False,
 ) -> None:
-    """Check a witness again, in 50 digits wherever rounding could decide."""
+    """Check a witness again, so that rounding cannot decide it.
+
+    One for your own code needs that code named.
+    """
     import rposat
     from rposat.errors import unknown
-    from rposat.paper.statements import WITNESSES
     from rposat.report.console import progress_bar
     from rposat.report.witnesses import show_replay
 
     is_file = witness.endswith(".json") or os.path.exists(witness)  # noqa: PTH110 (False for a bad name)
-    if not is_file and witness not in WITNESSES:
-        raise unknown("witness", witness, WITNESSES)
+    shipped = {} if is_file else options.chosen_paper(paper).witnesses
+    if not is_file and witness not in shipped:
+        raise unknown("witness", witness, shipped)
     with progress_bar("Replaying") as progress:
-        outcome = rposat.replay(witness if is_file else WITNESSES[witness], progress=progress)
+        outcome = rposat.replay(
+            shipped.get(witness, witness),
+            paper=paper,
+            agent=rposat.maximising(agent) if agent and rewards else agent,
+            extra_claims=extra_claims or (),
+            progress=progress,
+        )
     finish(outcome, show_replay, as_json)
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from rposat.cli import options
 from rposat.errors import InputError, unknown
 
 
@@ -29,6 +30,7 @@ def report(
     run: Annotated[
         str | None, Option(metavar="NAME", help="Draw this one run of an audit, in run-NAME/ there.")
     ] = None,
+    paper: options.Paper = None,
 ) -> None:
     """Draw the HTML report of stored results, without running anything."""
     from rposat.files import read_json
@@ -39,13 +41,13 @@ def report(
     from rposat.report.page.wording import slug
 
     path = results / RESULTS if os.path.isdir(results) else results  # noqa: PTH112 (False for a bad name)
-    page, folder = page_for(read_json(path), where=str(path)), out or path.parent
+    page, folder = page_for(read_json(path), where=str(path), paper=paper), out or path.parent
     if run is not None:
         if not isinstance(page.judged, Audit) or not page.judged.runs:
             raise InputError(f"--run chooses among the runs of an audit, and {path} holds none.")
         if run not in page.judged.runs:
             raise unknown("run", run, page.judged.runs)
-        page, folder = run_page(page.judged.runs[run]), folder / f"run-{slug(run)}"
+        page, folder = run_page(page.judged.runs[run], page.paper), folder / f"run-{slug(run)}"
     write_page(page, folder / PAGE)
     if figures:
         write_figures(page, folder / "figures", "svg" if figures == FigureKind.SVG else "pdf")

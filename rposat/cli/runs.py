@@ -16,15 +16,18 @@ def solve(
     mdp: options.Mdp,
     horizon: options.Horizon = None,
     start: options.Start = None,
+    paper: options.Paper = None,
     export: Annotated[
         Path | None, Option(metavar="FILE", help="Write the MDP as the harness sees it, to .json or .npz.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Solve an MDP exactly."""
+    """Solve an MDP exactly. The solution is the same for any paper."""
     from rposat import mdp as models
     from rposat.report.solution import show_solution, solution_document
 
+    if paper is not None:
+        options.chosen_paper(paper)
     model = models.load_mdp(mdp, horizon=horizon, start=start)
     solution = models.solve(model)
     if export:
@@ -50,6 +53,7 @@ def run(
     stop_after: Annotated[
         str | None, Option(metavar="N", help="Play only N of the episodes that the agent is told of.")
     ] = None,
+    paper: options.Paper = None,
     agent: options.Agent = None,
     rewards: options.Rewards = False,
     snapshot: options.From = None,
@@ -60,6 +64,7 @@ def run(
     bonus_scale: options.BonusScale = 1.0,
     lagged: options.Lagged = False,
     half_step: options.HalfStep = False,
+    settings: options.Set = None,
     spec: options.Spec = None,
     claims: options.Claims = None,
     extra_claims: options.ExtraClaims = None,
@@ -72,17 +77,20 @@ def run(
     import rposat
 
     model = rposat.load_mdp(mdp, horizon=horizon, start=start)
+    loaded = options.chosen_paper(paper, agent)
     play = partial(
         rposat.run,
         model,
         episodes,
-        agent=options.chosen_agent(agent, rewards),
+        paper=loaded,
+        agent=options.chosen_agent(agent, rewards, loaded),
         snapshot=snapshot,
         rng=seed,
         delta=delta,
         bonus_scale=bonus_scale,
         lagged=lagged,
         half_step=half_step,
+        settings=options.own_settings(settings),
         spec=spec,
         claims=claims or None,
         extra_claims=extra_claims or (),
@@ -90,7 +98,7 @@ def run(
         stop_after=stop_after,
         record=record,
     )
-    _judge(play, as_json, out)
+    _judge(play, loaded, as_json, out)
 
 
 def check(
@@ -106,6 +114,7 @@ def check(
     stop_after: Annotated[
         str | None, Option(metavar="N", help="The run was meant to stop after N episodes, before K.")
     ] = None,
+    paper: options.Paper = None,
     snapshot: options.From = None,
     horizon: options.Horizon = None,
     start: options.Start = None,
@@ -117,6 +126,7 @@ def check(
     half_step: Annotated[
         bool | None, Option("--half-step/--no-half-step", help="The agent takes half the step η_k.")
     ] = None,
+    settings: options.Set = None,
     spec: options.Spec = None,
     claims: options.Claims = None,
     extra_claims: options.ExtraClaims = None,
@@ -129,10 +139,12 @@ def check(
 
     if mdp is None and (horizon, start) != (None, None):
         raise InputError("--horizon and --start describe the MDP, so they need --mdp.")
+    loaded = None if paper is None else options.chosen_paper(paper)
     play = partial(
         rposat.check,
         trace,
         None if mdp is None else rposat.load_mdp(mdp, horizon=horizon, start=start),
+        paper=loaded,
         episodes=episodes,
         stop_after=stop_after,
         snapshot=snapshot,
@@ -140,15 +152,17 @@ def check(
         bonus_scale=bonus_scale,
         lagged=lagged,
         half_step=half_step,
+        settings=options.own_settings(settings),
         spec=spec,
         claims=claims or None,
         extra_claims=extra_claims or (),
         require=require or None,
     )
-    _judge(play, as_json, out)
+    _judge(play, loaded, as_json, out)
 
 
-def _judge(play: Callable[..., Any], as_json: bool, out: Path | None) -> None:
+def _judge(play: Callable[..., Any], paper: Any, as_json: bool, out: Path | None) -> None:
+    """With no `paper`, it is the installed one that the trace names."""
     from rposat.report.claims import show_result
     from rposat.report.console import progress_bar
     from rposat.running.interrupts import Interrupted
@@ -159,14 +173,15 @@ def _judge(play: Callable[..., Any], as_json: bool, out: Path | None) -> None:
             result = play(curves=out is not None, progress=progress)
     except Interrupted as interruption:
         result = interruption.result
-    finish(result, show_result, as_json, out)
+    paper = paper or options.chosen_paper(result.paper)
+    finish(result, partial(show_result, paper=paper), as_json, out, paper)
 
 
 def snapshot(
     mdp: options.Mdp,
     episode: Annotated[
         str | None,
-        Option(metavar="K", help="Up to 1e18. By default an early one at which u beats the classic bonus."),
+        Option(metavar="K", help="Up to 1e18. By default the paper chooses."),
     ] = None,
     out: Annotated[Path, Option(metavar="FILE", help="The .npz file to write.")] = Path("snapshot.npz"),
     counts: Annotated[
@@ -177,7 +192,7 @@ def snapshot(
         ),
     ] = "drawn",
     references: Annotated[
-        str, Option(metavar="KIND", help="exact, premise (within √(H/S) of V*), stale or unset.")
+        str, Option(metavar="KIND", help="exact, premise (as near V* as the paper assumes), stale or unset.")
     ] = "premise",
     policy: Annotated[
         str,
@@ -185,6 +200,7 @@ def snapshot(
             metavar="KIND|FILE", help="uniform, optimal, worst, random, or a JSON file with an [H,S,A] array."
         ),
     ] = "uniform",
+    paper: options.Paper = None,
     horizon: options.Horizon = None,
     start: options.Start = None,
     delta: options.Delta = 0.1,
@@ -196,11 +212,13 @@ def snapshot(
     from rposat.files import read_json
     from rposat.report.console import say
     from rposat.running.commands import command, mdp_words
+    from rposat.running.trial import build_snapshot
 
     model = rposat.load_mdp(mdp, horizon=horizon, start=start)
     chosen = read_json(policy) if policy.endswith(".json") else policy
-    built = rposat.snapshot(
-        model, episode, counts=counts, references=references, policy=chosen, delta=delta, rng=seed
+    loaded = options.chosen_paper(paper)
+    built = build_snapshot(
+        loaded, model, episode, counts=counts, references=references, policy=chosen, delta=delta, rng=seed
     )
     built.save(out)
     if as_json:
@@ -208,6 +226,7 @@ def snapshot(
             {
                 "format": 1,
                 "file": str(out),
+                "paper": loaded.id,
                 "episode": built.episode,
                 "counts": counts,
                 "references": references,
@@ -215,7 +234,7 @@ def snapshot(
         )
     else:
         say(f"Wrote {out}: the state after {built.episode:,} episodes.")
-        say(f"Run from it with: {command('run', *mdp_words(model), f'--from={out}')}")
+        say(f"Run from it with: {command('run', *mdp_words(model), *loaded.words, f'--from={out}')}")
 
 
 COMMANDS = (run, check, solve, snapshot)

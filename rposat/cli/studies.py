@@ -1,6 +1,7 @@
 """Commands that measure what the paper only argues."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +17,9 @@ Mdp = Annotated[
 Agents = Annotated[
     list[str] | None,
     Option(
-        "--agent", metavar="AGENT", help="A built-in one, module:Class or file.py:Class. May be repeated."
+        "--agent",
+        metavar="AGENT",
+        help="One of the paper's, PAPER/NAME, module:Class or file.py:Class. May be repeated.",
     ),
 ]
 Rewards = Annotated[bool, Option("--rewards", help="Your own agents maximise the rewards 1 − cost.")]
@@ -33,6 +36,7 @@ def compare(
     episodes: Annotated[
         str | None, Option(metavar="K", help="The longest runs. By default 1e6; 2e4 with a Python agent.")
     ] = None,
+    paper: options.Paper = None,
     agents: Agents = None,
     rewards: Rewards = False,
     seeds: Annotated[int, Option(metavar="N", help="Independent trials of each agent.")] = 8,
@@ -42,6 +46,7 @@ def compare(
     seed: options.Seed = 0,
     delta: options.Delta = 0.1,
     bonus_scale: options.BonusScale = 1.0,
+    settings: options.Set = None,
     lagged: options.Lagged = False,
     half_step: options.HalfStep = False,
     workers: options.Workers = None,
@@ -49,15 +54,18 @@ def compare(
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
-    """Compare agents on exact regret and SAT: by default RPO-SAT, its ablations and the baselines."""
+    """Compare agents on exact regret and SAT: by default the paper's own, and its rivals."""
     from rposat.mdp import load_mdp
     from rposat.report.comparison import show_comparison
     from rposat.studies.experiments import comparison
 
+    loaded = options.chosen_paper(paper)
     arguments = {
+        "paper": loaded,
+        "settings": options.own_settings(settings),
         "mdp": load_mdp(comparison.DEFAULT_MDP if mdp is None else mdp, horizon=horizon, start=start),
         "episodes": episodes,
-        "agents": _chosen(agents, rewards),
+        "agents": _chosen(agents, rewards, loaded),
         "seeds": seeds,
         "confidence": confidence,
         "rng": seed,
@@ -68,7 +76,7 @@ def compare(
         "workers": workers,
     }
     outcome = _measured(comparison.compare, arguments, comparison.COLUMNS, csv, out)
-    options.finish(outcome, show_comparison, as_json, out)
+    options.finish(outcome, partial(show_comparison, paper=loaded), as_json, out, loaded)
 
 
 def calibrate(
@@ -87,6 +95,7 @@ def calibrate(
     share: Annotated[
         float | None, Option(help="With --least-scale, the share of runs that must keep it. By default 0.9.")
     ] = None,
+    paper: options.Paper = None,
     agents: Agents = None,
     rewards: Rewards = False,
     confidence: Annotated[
@@ -96,7 +105,7 @@ def calibrate(
     start: options.Start = None,
     seed: options.Seed = 0,
     delta: options.Delta = 0.1,
-    bonus_scale: Annotated[float | None, Option(help="Multiplies the bonus, and so the sandwich.")] = None,
+    bonus_scale: Annotated[float | None, Option(help="Multiplies the bonus.")] = None,
     lagged: options.Lagged = False,
     half_step: options.HalfStep = False,
     workers: options.Workers = None,
@@ -104,7 +113,7 @@ def calibrate(
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
-    """Test Lemma A.3's probabilities over independent runs, or find how little bonus is enough."""
+    """Count the failure events over independent runs, or find how little bonus is enough."""
     from rposat.mdp import load_mdp
     from rposat.report.calibration import show_calibration, show_least_scales
     from rposat.studies.experiments import calibration
@@ -116,8 +125,10 @@ def calibrate(
         raise InputError("--share is for --least-scale.")
     if not least_scale and len(agents or ()) > 1:
         raise InputError("calibrate takes one --agent. Only --least-scale takes several.")
-    chosen = _chosen(agents, rewards)
+    loaded = options.chosen_paper(paper, agents[0] if agents and not least_scale else None)
+    chosen = _chosen(agents, rewards, loaded)
     arguments: dict[str, Any] = {
+        "paper": loaded,
         "mdp": load_mdp(calibration.DEFAULT_MDP if mdp is None else mdp, horizon=horizon, start=start),
         "episodes": episodes,
         "runs": runs,
@@ -131,18 +142,18 @@ def calibrate(
     if least_scale:
         arguments |= {"agents": chosen, "share": share}
         outcome = _measured(search.least_scale, arguments, search.COLUMNS, csv, out)
-        options.finish(outcome, show_least_scales, as_json, out)
+        options.finish(outcome, show_least_scales, as_json, out, loaded)
     arguments |= {"agent": chosen and chosen[0], "radius_scale": radius_scale, "bonus_scale": bonus_scale}
     outcome = _measured(calibration.calibrate, arguments, calibration.COLUMNS, csv, out)
-    options.finish(outcome, show_calibration, as_json, out)
+    options.finish(outcome, show_calibration, as_json, out, loaded)
 
 
-def _chosen(agents: list[str] | None, rewards: bool) -> list[Any] | None:
-    from rposat.agents.registry import BUILT_IN
-
-    if rewards and all(agent in BUILT_IN for agent in agents or ()):
-        raise InputError("--rewards is for an --agent of your own. The built-in ones minimise costs.")
-    return [options.chosen_agent(agent, rewards and agent not in BUILT_IN) for agent in agents or ()] or None
+def _chosen(agents: list[str] | None, rewards: bool, paper: Any) -> list[Any] | None:
+    if rewards and not any(":" in agent for agent in agents or ()):
+        raise InputError(
+            "--rewards is for an --agent of your own. The built-in ones are in their paper's units."
+        )
+    return [options.chosen_agent(agent, rewards and ":" in agent, paper) for agent in agents or ()] or None
 
 
 def _measured(

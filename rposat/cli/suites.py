@@ -30,6 +30,7 @@ def gate(
     cases: Annotated[
         list[str] | None, Option("--case", metavar="NAME", help="Run only this case. May be repeated.")
     ] = None,
+    paper: options.Paper = None,
     workers: options.Workers = None,
     scheduler: Scheduler = None,
     out: Annotated[
@@ -53,6 +54,7 @@ def gate(
     with options.partial_on_ctrl_c(show_gate, as_json), progress_bar("Runs") as progress:
         outcome = rposat.gate(
             suite,
+            paper=paper,
             update=update,
             baseline=baseline,
             drift=drift,
@@ -63,7 +65,7 @@ def gate(
         )
     if out:
         write_text(out / "summary.md", gate_summary(outcome.to_json()))
-    finish(outcome, show_gate, as_json, out)
+    finish(outcome, show_gate, as_json, out, outcome.paper)
 
 
 def sweep(
@@ -74,6 +76,7 @@ def sweep(
             metavar="DIR", help="Where results go, and resume from. By default NAME-results, beside FILE."
         ),
     ] = None,
+    paper: options.Paper = None,
     workers: options.Workers = None,
     scheduler: Scheduler = None,
     as_json: options.Json = False,
@@ -91,9 +94,11 @@ def sweep(
         options.prepare(out)
         refuse_other_table(out / "results.csv", COLUMNS)
     with options.partial_on_ctrl_c(show_sweep, as_json), progress_bar("Jobs") as progress:
-        outcome = rposat.sweep(grid, out=out, workers=workers, scheduler=scheduler, progress=progress)
+        outcome = rposat.sweep(
+            grid, paper=paper, out=out, workers=workers, scheduler=scheduler, progress=progress
+        )
     write_csv(out / "results.csv", outcome.rows(), COLUMNS)
-    finish(outcome, show_sweep, as_json, out)
+    finish(outcome, show_sweep, as_json, out, outcome.paper)
 
 
 COMMANDS = (gate, sweep)

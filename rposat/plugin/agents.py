@@ -1,96 +1,107 @@
-"""Agents by name: the built-in ones, and anybody's class."""
+"""Agents by name: a paper's own, another paper's, and anybody's class."""
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
-from rposat.agents.baselines import BASELINES
-from rposat.agents.loop import Player
+from rposat.agents.agent import Agent
+from rposat.agents.loop import CompiledAgent
 from rposat.agents.outside import Outside
-from rposat.agents.plain import RPOSAT
-from rposat.agents.reference_loop import ABLATIONS, play_reference
+from rposat.claims.common import OPTIMISTIC
 from rposat.errors import InputError, unknown
-from rposat.user_code import Reference
-
-
-@dataclass(frozen=True)
-class Agent:
-    """`spec` is what it owes by default. `words` are the flags that name it in a command, if any can.
-
-    `lagged` says that it counts an episode after computing Q^k, whatever the settings are.
-    """
-
-    name: str
-    play: Player
-    spec: str = "rpo-sat"
-    words: tuple[str, ...] | None = None
-    lagged: bool = False
-
-    @property
-    def compiled(self) -> bool:
-        return not isinstance(self.play, Outside)
-
-    @property
-    def maximises(self) -> bool:
-        return isinstance(self.play, Outside) and self.play.maximises
-
-    @property
-    def can_restore(self) -> bool:
-        if not isinstance(self.play, Outside):
-            return True
-        factory = self.play.factory
-        return getattr(getattr(factory, "func", factory), "restore", None) is not None  # through a partial
-
+from rposat.plugin.load import AnyPaper, load_paper
+from rposat.plugin.loaded import LoadedPaper
+from rposat.user_code import Reference, name_of_module
 
 AnyAgent = str | Agent | Callable[..., Any]
 
 
-_SPECS = {
-    "rpo-sat-kl": "custom-step",
-    "rpo-sat-fixed-step": "custom-step",
-    "rpo-sat-classic": "custom-bonus",
-    "ucbvi": "value-iteration",
-    "ucbvi-bernstein": "value-iteration-bernstein",
-}
+def paper_for(paper: AnyPaper, agent: AnyAgent | None) -> LoadedPaper:
+    """The paper that was named. With none, an agent PAPER/NAME is held to its own."""
+    if (
+        paper is None
+        and isinstance(agent, str)
+        and "/" in agent
+        and ":" not in agent
+        and not agent.endswith(".py")
+    ):
+        paper = agent.partition("/")[0]
+    return load_paper(paper)
 
-REFERENCE = Agent("rpo-sat", play_reference, words=())
-BUILT_IN = {"rpo-sat": REFERENCE} | {
-    name: Agent(name, play, _SPECS.get(name, spec), ("--agent", name), lagged)
-    for players, spec, lagged in (
-        ({"rpo-sat-numpy": Outside(RPOSAT)} | ABLATIONS, "rpo-sat", False),
-        (BASELINES, "optimistic", True),
+
+def find_agent(agent: AnyAgent | None, paper: LoadedPaper) -> Agent:
+    """From a name of the paper's, PAPER/NAME, `module:Class` or `file.py:Class`, or a class."""
+    if agent is None:
+        return _as_seen_from(paper, paper.default_agent)
+    if isinstance(agent, str) and ":" not in agent:
+        return _as_seen_from(paper, _shipped(agent, paper))
+    found = _users(agent)
+    if found.paper:
+        return found
+    play = replace(found.play, maximises=found.maximises or paper.in_rewards, quantities=paper.quantities)
+    return replace(
+        found, play=play, spec=paper.catalogue.default_spec, settings=paper.settings, snapshot=paper.snapshot
     )
-    for name, play in players.items()
-}
-
-
-def find_agent(agent: AnyAgent) -> Agent:
-    """From a built-in's name, `module:Class` or `file.py:Class`, or a class."""
-    if isinstance(agent, Agent):
-        return agent
-    if not isinstance(agent, str):
-        return Agent(getattr(agent, "__name__", "agent"), Outside(_checked(agent)), words=_words_for(agent))
-    if agent in BUILT_IN:
-        return BUILT_IN[agent]
-    if ":" not in agent:
-        raise InputError(f"{unknown('agent', agent, BUILT_IN)} Your own is module:Class or file.py:Class.")
-    reference = Reference.of(agent)
-    found = reference.load()
-    if isinstance(found, Agent):  # such as maximising(Class)
-        return replace(found, name=agent, words=("--agent", agent))
-    _checked(found)
-    return Agent(agent, Outside(reference), words=("--agent", agent))
 
 
 def maximising(agent: AnyAgent) -> Agent:
     """An agent that maximises rewards: `update` gets 1 − cost, and its q, v and v_ref are sums of those."""
-    found = find_agent(agent)
-    if found.name in BUILT_IN or not isinstance(found.play, Outside):
+    found = (
+        _users(agent)
+        if not isinstance(agent, str) or ":" in agent
+        else find_agent(agent, paper_for(None, agent))
+    )
+    if found.maximises:
+        return found
+    if found.paper:
         raise InputError(f"{found.name} is built in, and minimises costs.")
     words = found.words and (*found.words, "--rewards")
     return replace(found, play=replace(found.play, maximises=True), words=words)
+
+
+def _shipped(name: str, paper: LoadedPaper) -> Agent:
+    """A mutant goes by its name too."""
+    if name.endswith(".py"):
+        raise InputError(f"Name the class in {name} too, as in {name}:Class.")
+    owner, slash, own = name.rpartition("/")
+    if slash and name not in paper.agents:
+        home = next((one for one in paper.lineage if one.id == owner), None) or load_paper(owner)
+        found = _shipped(own, home)
+        return found if home is paper else replace(found, name=name, words=("--agent", name))
+    if name in paper.agents:
+        return paper.agents[name]
+    if name in paper.mutants:
+        found = paper.shipped(name, paper.mutants[name].agent)
+        return replace(found, spec=paper.mutants[name].options.get("spec", found.spec))
+    raise InputError(f"{unknown('agent', name, paper.agents)} Your own is module:Class or file.py:Class.")
+
+
+def _as_seen_from(paper: LoadedPaper, agent: Agent) -> Agent:
+    if agent is paper.default_agent:
+        return replace(agent, words=())
+    if agent.paper in [one.id for one in paper.lineage]:
+        return agent
+    # Its own spec names claims that this paper lacks.
+    return replace(agent, spec=OPTIMISTIC.name)
+
+
+def _users(agent: AnyAgent) -> Agent:
+    if isinstance(agent, Agent):
+        return agent
+    if isinstance(agent, CompiledAgent):
+        return Agent("agent", agent)
+    if not isinstance(agent, str):
+        return Agent(getattr(agent, "__name__", "agent"), Outside(_checked(agent)), words=_words_for(agent))
+    reference = Reference.of(agent)
+    loaded = reference.load()
+    found = replace(
+        _users(loaded if isinstance(loaded, Agent) else _checked(loaded)),
+        name=agent,
+        words=("--agent", agent),
+    )
+    # A worker then loads the class from its file.
+    return found if isinstance(loaded, Agent | CompiledAgent) else replace(found, play=Outside(reference))
 
 
 def _checked(factory: Any) -> Any:
@@ -104,9 +115,5 @@ def _checked(factory: Any) -> Any:
 def _words_for(factory: Any) -> tuple[str, ...] | None:
     """A class that sits at the top of a file can be named on the command line."""
     name, module = getattr(factory, "__qualname__", "<"), sys.modules.get(getattr(factory, "__module__", ""))
-    file = getattr(module, "__file__", None)
-    # Importing a script would run it again.
-    if not file or factory.__module__ == "__main__" or getattr(module, name, None) is not factory:
-        return None
-    path = Path(file).relative_to(Path.cwd()) if Path(file).is_relative_to(Path.cwd()) else file
-    return "--agent", f"{factory.__module__ if getattr(module, '__package__', '') else path}:{name}"
+    place = name_of_module(module) if getattr(module, name, None) is factory else None
+    return ("--agent", f"{place}:{name}") if place else None

@@ -1,18 +1,17 @@
-"""The table of statements and the errata: our reading of the paper, and the evidence that each points to."""
+"""A paper's statements and errata: a reading of the paper, and the evidence that each points to."""
 
-import re
-import tomllib
-from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, get_args
 
-from rposat.claims.catalogue import CLAIMS
-from rposat.errors import unknown
-from rposat.schema import Record
+from rposat.claims.specs import ids_of
+from rposat.errors import InputError, unknown
 
 Derivation = Literal["follows", "typo", "gap"]
-HERE = Path(__file__).parent
+Nature = Literal["definition", "always", "step", "likely", "probability", "order"]
+Kind = Literal["false", "gap", "typo"]
+# In a TOML table, one id may stand for a list of one.
+Ids = Sequence[str] | str
 
 # What kind of thing a statement says decides which witnesses can refute it.
 REFUTED_BY = {
@@ -25,101 +24,87 @@ REFUTED_BY = {
 }
 
 
-class Statement(Record):
+@dataclass(frozen=True)
+class Statement:
+    """A numbered statement. Its verdict is computed from the evidence that it names, by id or as objects.
+
+    id              such as lemma-4.3, or eq-12 for (12)
+    nature          what it asserts: see REFUTED_BY
+    latex           its formula, a line at a time, without $
+    given           its premises, in words
+    rests_on        the statements that the printed argument for it uses
+    claims          run-time claims that test it; for an Õ, the same bound with its constants made explicit
+    proofs          symbolic proofs that together establish all of it
+    witnesses       the paper's witness files that refute it
+    related         proofs and claims about a part of it or a consequence. They do not enter its verdict
+    code            for a definition, what implements it
+    implemented_if  for a definition, the claims that an agent meets if it implements it
+
+    >>> Statement("lemma-2", "Q is optimistic.", "likely", rests_on="lemma-1", claims="optimism").title
+    'Lemma 2'
     """
-    given      its premises
-    rests_on   the statements that the printed argument for it uses
-    code       for a definition, what implements it
-    proofs     symbolic proofs that together establish all of it
-    claims     run-time claims that test it; for an Õ, the same bound with its constants made explicit
-    witnesses  files in witnesses/ that refute it
-    related    proofs and claims about a part of it or a consequence. They do not enter its verdict
-    """
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
 
     id: str
     says: str
-    nature: Literal["definition", "always", "step", "likely", "probability", "order"]
+    nature: Nature = "always"
+    latex: Ids = ()
     given: str = ""
-    rests_on: tuple[str, ...] = ()
+    rests_on: Ids = ()
     code: str = ""
-    proofs: tuple[str, ...] = ()
-    claims: tuple[str, ...] = ()
-    witnesses: tuple[str, ...] = ()
-    related: tuple[str, ...] = ()
+    proofs: Ids = ()
+    claims: Ids = ()
+    witnesses: Ids = ()
+    related: Ids = ()
+    implemented_if: Ids = ()
+
+    def __post_init__(self) -> None:
+        _settle(self, "latex", "rests_on", "proofs", "claims", "witnesses", "related", "implemented_if")
+        if self.nature not in REFUTED_BY:
+            raise InputError(f"In the statement {self.id}: {unknown('nature', str(self.nature), REFUTED_BY)}")
+        if self.nature == "definition" and (self.claims or self.proofs or self.witnesses):
+            raise InputError(
+                f"{self.id} is a definition, which asserts nothing. Name its claims in implemented_if."
+            )
 
     @property
     def title(self) -> str:
-        """As the paper names it: (34), Lemma B.4."""
+        """As the paper names it: (34), Lemma 4.3."""
         kind, _, number = self.id.partition("-")
-        return f"({number})" if kind == "eq" else f"{kind.capitalize()} {number}"
-
-    @property
-    def errata(self) -> list["Erratum"]:
-        return [erratum for erratum in ERRATA.values() if self.id in erratum.statements]
-
-    @property
-    def derivation(self) -> Derivation:
-        """Our reading of its own printed argument: that of its worst erratum."""
-        readings = {erratum.derivation for erratum in self.errata}
-        return "gap" if "gap" in readings else "typo" if readings else "follows"
-
-    @property
-    def rests_on_gaps(self) -> tuple[str, ...]:
-        """The statements with a gap that it depends on, directly or not."""
-        below = foundations(self.id)
-        return tuple(id for id, other in STATEMENTS.items() if id in below and other.derivation == "gap")
-
-    def evidence(self) -> Iterator[str]:
-        """The id of every proof and claim that it or its errata name."""
-        yield from (*self.proofs, *self.claims, *self.related)
-        for erratum in self.errata:
-            yield from (*erratum.shown_by, *erratum.repaired_by)
+        return f"({number})" if kind == "eq" else f"{kind.capitalize()} {number}".rstrip()
 
 
-class Erratum(Record):
-    """
+@dataclass(frozen=True, kw_only=True)
+class Erratum:
+    """What does not stand as printed, and what mends it.
+
     kind         false: a witness or an exact computation contradicts it; gap: it does not follow; typo
-    derivation   what it does to the argument of its `statements`: a false line may be a harmless slip
+    derivation   what it does to the argument of its `statements`. By default a gap, unless it is a typo
     shown_by     the proofs and claims that fail, with `witnesses`
     repaired_by  the proofs and claims that check the repair
     """
 
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
     id: str
     where: str
-    kind: Literal["false", "gap", "typo"]
-    derivation: Derivation
-    statements: tuple[str, ...]
+    kind: Kind
+    derivation: Derivation | None = None
+    statements: Ids
     finding: str
-    shown_by: tuple[str, ...]
-    witnesses: tuple[str, ...] = ()
+    shown_by: Ids = ()
+    witnesses: Ids = ()
     repair: str
-    repaired_by: tuple[str, ...]
+    repaired_by: Ids = ()
+
+    def __post_init__(self) -> None:
+        _settle(self, "statements", "shown_by", "witnesses", "repaired_by")
+        if self.kind not in get_args(Kind):
+            raise InputError(f"In the erratum {self.id}: {unknown('kind', str(self.kind), get_args(Kind))}")
+        object.__setattr__(self, "derivation", self.derivation or ("typo" if self.kind == "typo" else "gap"))
 
 
-def _table(name: str) -> dict[str, Any]:
-    return tomllib.loads((HERE / name).read_text("utf-8"))
-
-
-STATEMENTS = {id: Statement(id=id, **row) for id, row in _table("statements.toml").items()}
-ERRATA = {
-    id: Erratum(id=id, **{"derivation": "typo" if row["kind"] == "typo" else "gap"} | row)
-    for id, row in _table("errata.toml").items()
-}
-WITNESSES = {path.stem: path for path in sorted((HERE / "witnesses").glob("*.json"))}
-
-
-@cache
-def foundations(id: str) -> frozenset[str]:
-    """Every statement that this one rests on, directly or not."""
-    direct = STATEMENTS[id].rests_on
-    return frozenset(direct).union(*map(foundations, direct))
-
-
-def find_id(name: str) -> str:
-    """The id of a statement or claim, however a reader of the paper would type it: (34), Lemma B.4, B.4."""
-    known = {id.casefold(): id for id in (*STATEMENTS, *CLAIMS)}
-    typed = re.sub(r"[\s_]+", "-", name.strip().casefold()).strip("()")
-    for prefix in ("", "eq-", "lemma-", "theorem-", "definition-"):
-        if prefix + typed in known:
-            return known[prefix + typed]
-    raise unknown("statement or claim", name, known.values())
+def _settle(record: Any, *names: str) -> None:
+    for name in names:
+        object.__setattr__(record, name, ids_of(getattr(record, name)))

@@ -3,22 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from rposat.paper.agent_findings import AgentAudit
-from rposat.paper.findings import Audit
-from rposat.paper.statements import STATEMENTS
-from rposat.report.claims import show_outcomes, show_verdict, show_violations
+from rposat.report.claims import show_outcomes, show_remarks, show_verdict, show_violations
 from rposat.report.console import coloured, say, show_table
+from rposat.running.commands import command
+from rposat.studies.audit.agent_findings import AgentAudit
+from rposat.studies.audit.findings import Audit
 
-REFERENCE_BOUND = (
-    "What this means: Appendix B.2 drops the logarithms and constants of Lemma 5.3 when it bounds the "
-    "reference by √(H/S), and Lemma B.4 needs that bound with constant 1. So the printed proof of the "
-    "sandwich has a gap.\n"
-    "What it does not mean: Theorem 3.1 is not refuted. With those factors kept the bound is "
-    "reference-bound, and the theorem's leading term follows from the sandwich. The table has both."
-)
+INHERITED = {
+    "carries over": "these carry over, as nothing that they rest on has changed",
+    "needs a new argument": "these need a new argument, as they rest on something that has changed",
+}
 READING = (
     "The verdict is computed from proofs, witnesses and runs. The derivation is our reading of the printed "
-    "argument, model-derived from an OCR text."
+    "argument."
 )
 
 
@@ -31,15 +28,13 @@ def show_audit(audit: Audit) -> None:
     say(f"Claims, at every one of {episodes:,} episodes in {len(audit.runs)} runs", "bold")
     if from_snapshots:
         say(f"{from_snapshots} of them start from snapshots, which no run need reach.")
-    show_outcomes(audit.claims)
+    show_outcomes(audit.claims, audit.paper)
     if audit.partial:
-        show_violations(claim for claim in audit.claims.values() if claim.fails)
+        show_failures(audit)
         show_verdict(audit.verdict, audit.exit_code)
         return
-    reference = audit.claims.get("reference-bound-printed")
-    show_violations(claim for claim in audit.claims.values() if claim.fails or claim is reference)
-    if reference and reference.outcome == "violated":
-        say(REFERENCE_BOUND, indent=2)
+    show_failures(audit)
+    show_remarks(audit, audit.paper)
     say()
     _show_statements(audit)
     say()
@@ -50,37 +45,83 @@ def show_audit(audit: Audit) -> None:
         replaying = sum(found.confirmed for found in audit.witnesses.values())
         say(f"Witnesses: {replaying} of {len(audit.witnesses)} replay.")
     if audit.unexercised:
-        hint = "" if audit.deep else " --deep runs longer."
+        hint = " --deep runs longer." * (not audit.deep and "deep" in audit.paper.declared.suites)
         say(f"Never exercised with S, A, H ≥ 2: {', '.join(audit.unexercised)}.{hint}")
-    say("For the evidence, finding and repair of any of these: rposat explain lemma-B.4")
+    refuted = [id for id, found in audit.statements.items() if found.verdict == "refuted"]
+    if audit.statements and audit.paper.words is not None:
+        explain = command("explain", (refuted or audit.judged)[0], *audit.paper.words)
+        say(f"For the evidence, finding and repair of any of these: {explain}")
     show_verdict(audit.verdict, audit.exit_code)
 
 
 def _show_agent_audit(audit: AgentAudit) -> None:
     episodes = sum(run.episodes for run in audit.runs.values())
     say(f"{audit.agent}, spec {audit.spec.name}: {episodes:,} episodes in {len(audit.runs)} runs", "bold")
-    show_outcomes(audit.claims)
-    show_violations(claim for claim in audit.claims.values() if claim.fails)
-    found = audit.statements
+    show_outcomes(audit.claims, audit.paper)
+    show_failures(audit)
+    found, theirs = audit.statements, audit.reference.paper.algorithm
+    if audit.is_of_a_follow_up:
+        _show_follow_up(audit)
     changed = [
         (id, coloured(was), coloured(found[id].verdict), found[id].because)
         for id, was in audit.changed.items()
     ]
     gone = [(id, one.because) for id, one in found.items() if not one.applies]
     for title, headers, rows in (
-        ("Statements whose verdict changed", ("Statement", "For RPO-SAT", "For this agent", "Why"), changed),
+        (
+            "Statements whose verdict changed",
+            ("Statement", f"For {theirs}", "For this agent", "Why"),
+            changed,
+        ),
         ("Statements that no longer apply", ("Statement", "Why"), gone),
     ):
         say()
         say(f"{title}: {len(rows) or 'none'}", "bold")
         if rows:
             show_table(headers, [rows])
-    same = [one.verdict for id, one in found.items() if one.applies and id not in audit.changed]
+    kept = [id for id, one in found.items() if one.applies and id not in audit.changed]
+    same = [
+        found[id].verdict for id in kept if not audit.is_of_a_follow_up or id in audit.paper.outline.inherited
+    ]
     say()
-    say(f"The same as for RPO-SAT on this suite: {counted(same)}.")
-    if audit.claims["bonus-formula"].fails:
-        say("If the bonus is meant to differ from the paper's, say so with --spec custom-bonus.")
+    say(f"The same as for {theirs} on this suite: {counted(same) or 'none'}.")
+    catalogue = audit.paper.catalogue
+    broken = {id for id in catalogue.lines if id in audit.claims and audit.claims[id].fails}
+    if departures := [name for name, spec in catalogue.specs.items() if broken & set(spec.waives)]:
+        say(f"If the agent is meant to differ there, say so with --spec {','.join(departures)}.")
     show_verdict(audit.verdict, audit.exit_code)
+
+
+def _show_follow_up(audit: AgentAudit) -> None:
+    base, fates = audit.reference.paper, audit.inheritance
+    own = [
+        (id, fate, coloured(audit.statements[id].verdict), audit.statements[id].because)
+        for id, fate in fates.items()
+        if fate in ("replaced", "new")
+    ]
+    if own:
+        say()
+        say(f"The statements of {audit.paper.id} itself", "bold")
+        show_table(("Statement", "It is", "Verdict", "Why"), [own])
+    for fate, meaning in INHERITED.items():
+        ids = [id for id in fates if fates[id] == fate]
+        say()
+        say(f"From {base.id}, {meaning}: {len(ids) or 'none'}", "bold")
+        if ids:
+            say(", ".join(ids), indent=2)
+    say()
+    say("Regret on the same cases and seeds", "bold")
+    rows = [
+        (name, f"{audit.runs[name].episodes:,}", *(f"{one:,.1f}" for one in pair))
+        for name, pair in audit.regrets.items()
+    ]
+    show_table(("Case", ">Episodes", f">{audit.agent}", f">{base.default_agent.name}"), [rows])
+
+
+def show_failures(audit: Audit) -> None:
+    show_violations(
+        (claim for claim in audit.claims.values() if claim.fails), audit.paper, audit.paper.in_rewards
+    )
 
 
 def counted(words: Iterable[str]) -> str:
@@ -94,10 +135,10 @@ def _show_statements(audit: Audit) -> None:
             coloured(found.verdict),
             coloured(found.derivation),
             "yes" * bool(found.rests_on_gaps),
-            STATEMENTS[id].says,
+            audit.paper.outline.statements[id].says,
         )
         for id, found in audit.statements.items()
     ]
     show_table(("Statement", "Verdict", "Derivation", "On gaps", "…It says"), [rows])
     say()
-    say(READING, "dim")
+    say(f"{READING} {audit.paper.declared.caveat}".rstrip(), "dim")

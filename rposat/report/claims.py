@@ -6,14 +6,12 @@ from typing import Any
 
 from rich.text import Text
 
-from rposat.claims.catalogue import CLAIMS, FAMILIES
 from rposat.claims.claim import Claim
 from rposat.claims.outcomes import ClaimResult
-from rposat.claims.rewards import worded
+from rposat.plugin.loaded import LoadedPaper
 from rposat.report.console import coloured, say, show_table
-from rposat.running.commands import setting_words
+from rposat.running.commands import setting_words, short
 from rposat.running.documents import document
-from rposat.running.forecast import short
 from rposat.running.result import ALL_WELL, VIOLATION, Result
 
 LEGEND = "Exercised: places where it could have failed. Usage: the most of its bound or tolerance used."
@@ -24,10 +22,11 @@ def claim_description(claim: Claim) -> dict[str, Any]:
     return {field: getattr(claim, field) for field in described}
 
 
-def catalogue_document() -> dict[str, Any]:
-    families = FAMILIES.items()
+def catalogue_document(paper: LoadedPaper) -> dict[str, Any]:
+    families = paper.catalogue.families.items()
     return document(
         "claims",
+        paper=paper.id,
         claims={
             claim.id: {"family": name} | claim_description(claim)
             for name, family in families
@@ -36,12 +35,16 @@ def catalogue_document() -> dict[str, Any]:
     )
 
 
-def show_catalogue() -> None:
-    groups = [[(claim.id, claim.cites, claim.statement) for claim in family] for family in FAMILIES.values()]
+def show_catalogue(paper: LoadedPaper) -> None:
+    families = paper.catalogue.families.values()
+    groups = [
+        [(claim.id, claim.cites, claim.worded(claim.statement, paper.in_rewards)) for claim in family]
+        for family in families
+    ]
     show_table(("Claim", "Paper", "Statement"), groups)
 
 
-def show_result(result: Result) -> None:
+def show_result(result: Result, paper: LoadedPaper) -> None:
     sizes = f"S={result.states}, A={result.actions}, H={result.horizon}"
     say(f"{result.agent} on {result.mdp or 'an MDP'} ({sizes})", "bold")
     length = f"{result.episodes:,} episode{'s' * (result.episodes != 1)}"
@@ -56,31 +59,37 @@ def show_result(result: Result) -> None:
     for notice in result.notices:
         say(f"Notice: {notice}", "yellow")
     say()
-    show_outcomes({id: claim for id, claim in result.items() if claim.outcome != "skipped"})
+    show_outcomes({id: claim for id, claim in result.items() if claim.outcome != "skipped"}, paper)
     say()
     units = "rewards" if result.rewards else "costs"
     say(f"Regret {result.regret:,.1f}, in {units}. The largest SAT sum is {max(result.sat_sums):,.1f}.")
-    show_violations(result.values(), result.rewards)
+    show_violations(result.values(), paper, result.rewards)
     _show_untested(result.values())
     show_verdict(result.verdict, result.exit_code)
 
 
-def show_outcomes(claims: Mapping[str, ClaimResult]) -> None:
-    families = [[claim.id for claim in family] for family in FAMILIES.values()]
-    families.append([id for id in claims if id not in CLAIMS])
+def show_outcomes(claims: Mapping[str, ClaimResult], paper: LoadedPaper) -> None:
+    families = [[claim.id for claim in family] for family in paper.catalogue.families.values()]
+    families.append([id for id in claims if id not in paper.catalogue.claims])
     groups = [[_row(claims[id]) for id in family if id in claims] for family in families]
     show_table(("Claim", "Outcome", ">Exercised", ">Share", ">Usage", "Note"), filter(None, groups))
     say()
     say(LEGEND, "dim")
 
 
-def show_violations(claims: Iterable[ClaimResult], in_rewards: bool = False) -> None:
+def show_violations(claims: Iterable[ClaimResult], paper: LoadedPaper, in_rewards: bool = False) -> None:
     violated = [(claim, claim.first_violation) for claim in claims if claim.first_violation]
     for claim, violation in sorted(violated, key=lambda pair: (pair[0].tolerated, pair[1].episode)):
         say()
-        statement = f": {worded(CLAIMS[claim.id].statement, in_rewards)}" if claim.id in CLAIMS else ""
+        known = paper.catalogue.claims.get(claim.id)
+        statement = f": {known.worded(known.statement, in_rewards)}" if known else ""
         say(f"{claim.id} is violated{statement}", "bold" if claim.tolerated else "bold red")
         say("\n".join(filter(None, [claim.reason, violation.describe()])), indent=2)
+
+
+def show_remarks(outcome: object, paper: LoadedPaper) -> None:
+    if remarks := paper.extra("remarks"):
+        remarks(outcome)
 
 
 def show_verdict(verdict: str, exit_code: int) -> None:

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from rposat.report.calibration import in_interval, say_problem, say_verdict, verdict_text
+from rposat.plugin.loaded import LoadedPaper
+from rposat.report.calibration import in_interval, say_problem, say_verdict
+from rposat.report.claims import show_remarks
 from rposat.report.console import say, show_table
 from rposat.studies.experiments.comparison import Difference, Standing, Standings
 from rposat.studies.experiments.intervals import Estimate
@@ -13,22 +15,23 @@ from rposat.studies.suites.drift import figure_text
 _STYLES = {"better": "green", "worse": "red", "undecided": "yellow", "identical": "dim"}
 
 
-def show_comparison(found: Standings) -> None:
+def show_comparison(found: Standings, paper: LoadedPaper) -> None:
     say_problem(found, f"{len(found.seeds):,} seeds")
     say()
     headers = ("agent", ">regret at K", ">exponent in K", ">worst SAT_h/√t", ">of S̄", ">first moves")
     show_table(headers, [[_row(name, standing) for name, standing in found.agents.items()]])
     say(
         "Regret is exact: Σ (V^π − V*) at the visited starts. The worst SAT_h/√t is over every t and h. "
-        "'Of S̄' is the most of RPO-SAT's bound (10) that was used, where that says anything. "
+        "'Of S̄' is the most of the paper's bound on that sum that was used, if it has one that says "
+        "anything. "
         "'First moves' is the episode by which the policy had changed in every run. "
         "Exponents are fitted to the ends of separate runs, each told its own K. "
         "Every run's regret includes what its linear phase cost, which flattens the slope.",
         "dim",
     )
     _show_fits(found)
-    _show_differences(found)
-    _show_crossover(found)
+    _show_differences(found, paper)
+    show_remarks(found, paper)
     if bound := found.lower_bound:
         say()
         say(
@@ -66,7 +69,7 @@ def _listed(episodes: Iterable[int]) -> str:
     return "; ".join(f"{K:,}" for K in episodes)
 
 
-def _show_differences(found: Standings) -> None:
+def _show_differences(found: Standings, paper: LoadedPaper) -> None:
     rows: list[list[str | Text]] = [
         [name, *map(_difference, standing.against_rpo_sat.values())]
         for name, standing in found.agents.items()
@@ -74,7 +77,10 @@ def _show_differences(found: Standings) -> None:
     ]
     if rows:
         say()
-        say(f"Against RPO-SAT, seed by seed ({100 * found.confidence:g}% for the whole table)", "bold")
+        say(
+            f"Against {paper.algorithm}, seed by seed ({100 * found.confidence:g}% for the whole table)",
+            "bold",
+        )
         show_table(("agent", "regret at K", "worst regret/√t", "worst SAT_h/√t"), [rows])
 
 
@@ -88,27 +94,3 @@ def _difference(difference: Difference) -> Text:
     mean, low, high = (percent * value for value in (difference.mean, difference.low, difference.high))
     places = 2 if abs(mean) < 1 else 1 if abs(mean) < 100 else 0
     return Text.assemble(verdict, f" {mean:+.{places}f}% [{low:+.{places}f}, {high:+.{places}f}]")
-
-
-def _show_crossover(found: Standings) -> None:
-    say()
-    say("The count n from which u beats the classic bonus", "bold")
-    rows: list[list[str | Text]] = [
-        [
-            f"{run.episodes:,}",
-            _count(run.count, "never"),
-            _count(run.count_at_most_variance, "never"),
-            _count(run.observed, f"not by {run.largest_count:,}"),
-            _count(run.episode, ""),
-            verdict_text(run.verdict),
-        ]
-        for run in found.crossover.runs
-    ]
-    headers = (">K", ">by the formulas", ">at most variance", ">in a run", ">at episode", "formula")
-    show_table(headers, [rows])
-    least = found.crossover.least_episodes
-    say(f"At these S, A and H, u cannot win {f'below K = {least:,}' if least else 'at any K up to 10¹⁸'}.")
-
-
-def _count(count: int | None, otherwise: str) -> str:
-    return otherwise if count is None else f"{count:,}"

@@ -11,6 +11,7 @@ from rposat.files import is_json_with, make_folder, reading, refuse_unrelated, w
 from rposat.report import junit
 
 if TYPE_CHECKING:
+    from rposat.plugin.loaded import LoadedPaper
     from rposat.report.page.page import Page
 
 RESULTS, JUNIT, PAGE = "results.json", "junit.xml", "report.html"
@@ -27,14 +28,14 @@ def prepare_folder(folder: Path) -> None:
     _refuse_unless_page(folder / PAGE)
 
 
-def write_folder(document: dict[str, Any], folder: Path) -> None:
+def write_folder(document: dict[str, Any], folder: Path, paper: "LoadedPaper | None" = None) -> None:
     # Again, as a run may take hours. The results go first, since the rest can be made from them.
     prepare_folder(folder)
     write_text(folder / RESULTS, json.dumps(document, allow_nan=False) + "\n")
     write_text(folder / JUNIT, junit.junit_xml(document))
     from rposat.report.page.render import html, page_for
 
-    write_text(folder / PAGE, html(page_for(document, where=str(folder / RESULTS))))
+    write_text(folder / PAGE, html(page_for(document, where=str(folder / RESULTS), paper=paper)))
     _say(f"Wrote {folder / PAGE}, with {RESULTS} and {JUNIT} beside it.")
 
 

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from rposat.report.claims import show_verdict
 from rposat.report.console import say, show_table
-from rposat.studies.faults.findings import Catch, MutantResult, Mutation, VariantResult
+from rposat.studies.mutation_result import Catch, MutantResult, Mutation, VariantResult
 
 MEANINGS = {
     "first": "the claim of its own line fails before any other, in every case that catches it",
@@ -50,7 +50,7 @@ def _show_cases(mutation: Mutation) -> None:
         (
             name,
             case.mdp,
-            f"{case.snapshot['episode']:,}" if case.snapshot else "-",
+            f"{case.snapshot.get('episode', 0):,}" if case.snapshot else "-",
             f"{case.episodes:,}",
             f"{case.bonus_scale:g}",
         )
@@ -62,7 +62,7 @@ def _show_cases(mutation: Mutation) -> None:
 def _show_mutants(mutants: Iterable[MutantResult]) -> None:
     rows = [
         (
-            str(one.line),
+            str(one.line or "-"),
             one.name,
             _outcome(one.outcome),
             *_place(one.first),

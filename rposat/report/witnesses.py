@@ -1,6 +1,5 @@
 """Replays and searches for witnesses, in the terminal."""
 
-from rposat.claims.catalogue import CLAIMS
 from rposat.report.claims import show_verdict, usage_text
 from rposat.report.console import say
 from rposat.running.commands import command, setting_words
@@ -16,27 +15,41 @@ _REFUTES = {
 
 
 def show_replay(replay: Replay) -> None:
-    statement = f": {CLAIMS[replay.subject].statement}" if replay.claim else ""
+    statement = f": {replay.statement}" if replay.claim else ""
     say(f"{replay.kind.capitalize()} witness against {replay.subject}{statement}", "bold")
-    say("\n".join(filter(None, [replay.note, replay.detail, _REFUTES[replay.kind] * replay.confirmed])))
+    say("\n".join(filter(None, [replay.note, replay.detail, _meaning(replay) * replay.confirmed])))
     outcome = "Confirmed" if replay.confirmed else "Not confirmed"
     show_verdict(f"{outcome} (arithmetic: {replay.arithmetic}).", replay.exit_code)
 
 
-def show_falsification(search: Falsification, saved_as: str) -> None:
-    say(f"{search.claim}: {CLAIMS[search.claim].statement}", "bold")
+def show_falsification(search: Falsification, saved_as: str, flags: list[str]) -> None:
+    """`flags` name the user's code, which `replay` needs too."""
+    say(f"{search.claim}: {search.statement}", "bold")
     say(f"{search.examples:,} runs were tried, and {search.exercised:,} of them exercised it.")
     if search.witness and search.replay:
         say(f"The smallest witness: {_sizes(search.witness)}.")
-        say(f"{search.replay.detail}\n{_REFUTES[search.witness.kind]}")
-        say(f"Check it again with: {command('replay', saved_as)}")
+        say(f"{search.replay.detail}\n{_meaning(search.replay)}")
+        say(f"Check it again with: {command('replay', saved_as, *flags)}")
         verdict = f"Falsified. The witness is in {saved_as}."
+    elif search.unconfirmed:
+        verdict = (
+            f"Inconclusive: {search.unconfirmed:,} runs violated it, but none did so clearly when it was "
+            "replayed. "
+            "The violation may be near rounding, or the agent may draw from a generator that the seed "
+            "does not reach."
+        )
     elif search.exercised:
         where = f", at {_sizes(search.closest)}" if search.closest else ""
         verdict = f"No witness was found. The closest call has usage {usage_text(search.usage)}{where}."
     else:
-        verdict = f"Inconclusive: it counts only where {CLAIMS[search.claim].exercised_where}."
+        verdict = f"Inconclusive: it counts only where {search.exercised_where}."
     show_verdict(verdict, search.exit_code)
+
+
+def _meaning(replay: Replay) -> str:
+    if replay.as_stated:
+        return _REFUTES[replay.kind]
+    return "It shows the claim false for this agent at this bonus scale, and says nothing of the paper's own."
 
 
 def _sizes(witness: Witness) -> str:

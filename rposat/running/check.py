@@ -1,26 +1,27 @@
 """Check a run that any implementation recorded."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from rposat.agents.registry import BUILT_IN
 from rposat.claims.claim import Claim
-from rposat.claims.specs import SPECS, Chosen, select
-from rposat.errors import InputError, unknown
-from rposat.files import StrPath
+from rposat.claims.selection import Chosen, select
+from rposat.errors import InputError
+from rposat.files import StrPath, located
 from rposat.mdp import MDP, load_mdp
+from rposat.plugin.load import AnyPaper, load_paper, stored_paper
 from rposat.running.commands import command, mdp_words, selection_words, setting_words
 from rposat.running.judge import Progress, judge
 from rposat.running.result import Result
-from rposat.running.slips import with_hints
-from rposat.running.trial import Trial, start_of
-from rposat.trace import Block, Settings, Snapshot, episodes_per_block, whole_number
+from rposat.running.trial import Trial, settings_of, start_of
+from rposat.trace import Block, Snapshot, episodes_per_block, whole_number
 from rposat.trace.manifest import MANIFEST, Manifest
+from rposat.trace.quantity import shapes_reported
 from rposat.trace.stored import StoredTrace
 
 
@@ -28,6 +29,7 @@ def check(
     trace: StrPath,
     mdp: MDP | StrPath | None = None,
     *,
+    paper: AnyPaper = None,
     episodes: int | float | str | None = None,
     stop_after: int | float | str | None = None,
     snapshot: Snapshot | StrPath | None = None,
@@ -35,6 +37,7 @@ def check(
     bonus_scale: float | None = None,
     lagged: bool | None = None,
     half_step: bool | None = None,
+    settings: Mapping[str, Any] | None = None,
     spec: str | None = None,
     claims: Chosen = None,
     extra_claims: Iterable[Claim | str] = (),
@@ -53,55 +56,73 @@ def check(
     manifest = Manifest.of(trace)
     model = manifest.load_mdp(trace) if mdp is None else load_mdp(mdp)
     origin = snapshot or (trace / manifest.snapshot if manifest.snapshot else None)
-    start = start_of(model, origin)
-    recorded_spec = manifest.spec or "rpo-sat"
-    if spec is None and recorded_spec not in SPECS:
-        raise InputError(f"{trace / MANIFEST}: {unknown('spec', recorded_spec, SPECS)}")
+    with located(str(trace)):
+        paper = stored_paper(manifest.paper, None) if paper is None else load_paper(paper)
+    catalogue, start = paper.catalogue, start_of(paper, model, origin)
+    # A spec or an agent that was recorded for another paper means nothing to this one.
+    is_own = manifest.paper == paper.id or "paper" not in manifest.model_fields_set
+    recorded_spec = (is_own and manifest.spec) or catalogue.default_spec
+    if spec is None:
+        with located(str(trace / MANIFEST)):
+            catalogue.spec(recorded_spec)
     chosen = select(
+        catalogue,
         recorded_spec if spec is None else spec,
         claims,
         require,
         extra_claims,
         from_snapshot=start.episode > 0,
     )
-    own = [name for claim in chosen.owes for name in claim.own_arrays]
-    stored = StoredTrace.open(trace, manifest, model.costs.shape, has_start=origin is not None, own=own)
+    own = [name for claim in catalogue.with_premises(chosen.owes).values() for name in claim.own_arrays]
+    shapes = shapes_reported(None, paper.quantities, model.costs.shape)
+    stored = StoredTrace.open(trace, manifest, shapes, has_start=origin is not None, own=own)
     last = start.episode + stored.episodes
     given = {
-        "episodes": episodes,
         "delta": delta,
         "bonus_scale": bonus_scale,
         "lagged": lagged,
         "half_step": half_step,
     }
-    recorded = manifest.settings or Settings(last)
-    changes: dict = {name: value for name, value in given.items() if value is not None}
-    settings = replace(recorded, **changes)
-    if settings.episodes < last:
-        raise InputError(f"K is {settings.episodes:,}, but {trace} goes on to episode {last:,}.")
+    recorded = manifest.settings_as(paper.settings, trace) or paper.settings(last)
+    kept = {name: value for name, value in vars(recorded).items() if name != "episodes"}
+    usual = {name: kept.pop(name, False) for name in given} | {
+        name: value for name, value in given.items() if value is not None
+    }
+    if any(one.before and one.name == "q" for one in paper.quantities):
+        usual["lagged"] = True
+    told = settings_of(
+        paper, recorded.episodes if episodes is None else episodes, kept | dict(settings or {}), **usual
+    )
+    if told.episodes < last:
+        raise InputError(f"K is {told.episodes:,}, but {trace} goes on to episode {last:,}.")
     stop = manifest.stop_after if stop_after is None else whole_number("stop_after", stop_after)
     if stop and stop < stored.episodes:
         raise InputError(f"{trace} holds {stored.episodes:,} episodes, and was to stop after {stop:,}.")
     # Giving K is the other way to say that a run was cut short.
-    planned = stop or (stored.episodes if episodes is not None else settings.episodes - start.episode)
+    planned = stop or (stored.episodes if episodes is not None else told.episodes - start.episode)
 
     repeat = None
-    if (mdp is None or model.name) and not isinstance(snapshot, Snapshot):
+    if (mdp is None or model.name) and not isinstance(snapshot, Snapshot) and paper.named:
         words = ["check", f"./{trace}" if str(trace).startswith("-") else str(trace)]
         words += [] if mdp is None else ["--mdp", *mdp_words(model)]
+        words += ["--paper", paper.named] if paper.words or paper.id != manifest.paper else []
         words += [f"--from={snapshot}"] if snapshot else []
-        words += [] if episodes is None else ["--episodes", str(settings.episodes)]
+        words += [] if episodes is None else ["--episodes", str(told.episodes)]
         words += [] if stop_after is None else ["--stop-after", str(stop)]
-        words += setting_words(settings, recorded)
-        repeat = command(*words, *selection_words(chosen, recorded_spec))
-    # Only a built-in agent is looked up: a trace never makes the harness import anything.
-    known = BUILT_IN.get(manifest.agent)
-    probe = known.play if known and known.compiled else None
-    agent, in_rewards = manifest.agent or str(trace), stored.in_rewards or manifest.maximises
-    trial = Trial(model, settings, chosen, start, agent, manifest.seed, repeat, last, probe, in_rewards)
+        words += setting_words(told, recorded)
+        repeat = command(*words, *selection_words(paper, chosen, recorded_spec))
+    # Only the paper's own agent is looked up: a trace never makes the harness import anything.
+    known = paper.agents.get(manifest.agent) if is_own else None
+    probe = known if known and known.compiled else None
+    agent, in_rewards = (
+        manifest.agent or str(trace),
+        stored.in_rewards or manifest.maximises or paper.in_rewards,
+    )
+    trial = Trial(paper, model, told, chosen, start, agent, manifest.seed, repeat, last, probe, in_rewards)
     blocks = partial(stored.blocks, episodes_per_block(model.costs.size), start.episode)
     result = judge(trial, blocks(), curves=curves, progress=progress)
-    result = with_hints(result, trial, blocks, guessed_length=episodes is None and not manifest.settings)
+    if result.failed and (hints := paper.extra("hints")):
+        result = hints(result, trial, blocks, guessed_length=episodes is None and manifest.settings is None)
     notices = (*result.notices, *stored.notices, *_notices(result, last, blocks))
     # An unfinished recording can show a violation but, like an interrupted run, it cannot pass.
     return replace(

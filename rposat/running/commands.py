@@ -1,5 +1,6 @@
 """The shell command that repeats a run."""
 
+import json
 import shlex
 from collections.abc import Mapping
 from dataclasses import fields
@@ -7,14 +8,31 @@ from typing import Any
 
 import numpy as np
 
-from rposat.claims.catalogue import CLAIMS
-from rposat.claims.specs import Spec
+from rposat.agents.agent import Agent
+from rposat.claims.selection import Selection
 from rposat.mdp import MDP
+from rposat.plugin.loaded import LoadedPaper
+from rposat.running.trial import Trial
 from rposat.trace import Settings
+
+# The settings that have flags of their own.
+FLAGGED = ("delta", "bonus_scale", "lagged", "half_step")
 
 
 def command(*words: str) -> str:
     return shlex.join(["rposat", *words])
+
+
+def run_command(trial: Trial, agent: Agent, snapshot_file: object) -> str | None:
+    """None if the MDP, the agent or the paper has no name that a command could find it by."""
+    paper, planned = trial.paper, trial.settings.episodes - trial.start.episode
+    if not trial.mdp.name or agent.words is None or paper.words is None:
+        return None
+    words = ["run", *mdp_words(trial.mdp), *paper.words, *agent.words]
+    words += ["--episodes", str(planned), "--seed", str(trial.seed)]
+    words += ["--stop-after", str(trial.length)] if trial.last_episode else []
+    words += [f"--from={snapshot_file}"] if trial.start.episode else []
+    return command(*words, *setting_words(trial.settings), *selection_words(paper, trial.spec, agent.spec))
 
 
 def mdp_words(mdp: MDP) -> list[str]:
@@ -30,13 +48,13 @@ def mdp_words(mdp: MDP) -> list[str]:
     return words
 
 
-def snapshot_command(mdp: MDP, arguments: Mapping[str, Any]) -> str | None:
+def snapshot_command(paper: LoadedPaper, mdp: MDP, arguments: Mapping[str, Any]) -> str | None:
     """What writes snapshot.npz, from arguments of `rposat.snapshot`. An array or a Generator has no flag."""
     given = {name: value for name, value in arguments.items() if name != "episode" or value is not None}
     if not mdp.name or not all(isinstance(value, str | int | float) for value in given.values()):
         return None
     flags = (f"--{'seed' if name == 'rng' else name}={value}" for name, value in given.items())
-    return command("snapshot", *mdp_words(mdp), *flags)
+    return command("snapshot", *mdp_words(mdp), *paper.words or (), *flags)
 
 
 def setting_words(settings: Settings, assumed: Settings | None = None) -> list[str]:
@@ -44,21 +62,30 @@ def setting_words(settings: Settings, assumed: Settings | None = None) -> list[s
     words = []
     for field in fields(settings)[1:]:
         value, flag = getattr(settings, field.name), field.name.replace("_", "-")
-        if value != getattr(assumed, field.name, field.default):
+        if value == getattr(assumed, field.name, field.default):
+            continue
+        if field.name not in FLAGGED:
+            words += ["--set", f"{field.name}={json.dumps(value)}"]
+        else:
             words += (
                 [f"--{'no-' * (not value)}{flag}"] if isinstance(value, bool) else [f"--{flag}", repr(value)]
             )
     return words
 
 
-def selection_words(spec: Spec, assumed: str) -> list[str]:
+def selection_words(paper: LoadedPaper, spec: Selection, assumed: str) -> list[str]:
     """The flags for a spec other than the one `assumed`, and for the claims that were chosen or required."""
     words = [] if spec.name == assumed else ["--spec", spec.name]
     words += [f"--extra-claim={claim.named_by}" for claim in spec.owes if claim.named_by]
     # A claim that was passed as an object has no name that a command could find it by.
-    named = {*CLAIMS, *(claim.id for claim in spec.owes if claim.named_by)}
-    if chosen := [id for id in spec.only or () if id in CLAIMS]:
+    named = {*paper.catalogue.claims, *(claim.id for claim in spec.owes if claim.named_by)}
+    if chosen := [id for id in spec.only or () if id in paper.catalogue.claims]:
         words += ["--claim", ",".join(chosen)]
     if spec.told_to_require:
         words += ["--require", ",".join(id for id in spec.requires if id in named) or "none"]
     return words
+
+
+def short(episodes: int) -> str:
+    """A round number as one would type it after --episodes: 400, 3e5."""
+    return str(episodes) if episodes < 10**4 else f"{episodes:.0e}".replace("e+0", "e").replace("e+", "e")

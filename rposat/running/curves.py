@@ -1,8 +1,7 @@
 """What the report plots: a run thinned to some points for each power of ten. Tuples run in step."""
 
 from dataclasses import dataclass
-
-from rposat.claims.outcomes import Label
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -25,40 +24,14 @@ class BoundCurve:
 
 
 @dataclass(frozen=True)
-class Milestones:
-    """The episode of each event, or None if the run did not get there.
-
-    last_reference  the latest at which a state got its first reference
-    u_wins          u, as the paper defines it, is below the classic bonus in some cell
-    """
-
-    q_leaves_zero: int | None = None
-    first_reference: int | None = None
-    last_reference: int | None = None
-    u_wins: int | None = None
-
-
-@dataclass(frozen=True)
-class BonusCurve:
-    """Step 1 at one state and action, at the end of each bucket from the second visit on.
-
-    terms     "i" to "iv" of (5), and "classic", all times `bonus_scale`
-    reported  the agent's own b
-    """
-
-    state: Label
-    action: Label
-    episode: tuple[int, ...]
-    terms: dict[str, tuple[float, ...]]
-    reported: tuple[float, ...]
-
-
-@dataclass(frozen=True)
 class Curves:
-    """`regret` never falls, so its value at the `episode` that ends a bucket is the bucket's worst."""
+    """`regret` never falls, so its value at the `episode` that ends a bucket is the bucket's worst.
+
+    The last two are the paper's own records, if it keeps any.
+    """
 
     episode: tuple[int, ...]
     regret: tuple[float, ...]
     bounds: tuple[BoundCurve, ...]
-    milestones: Milestones
-    bonus: BonusCurve | None
+    milestones: Any = None
+    bonus: Any = None

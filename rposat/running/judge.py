@@ -4,15 +4,12 @@ from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 
-from rposat.claims.draws import DRAW_CLAIMS
 from rposat.claims.monitor import Monitor
-from rposat.claims.outcomes import ClaimResult
-from rposat.claims.specs import DATA_CLAIMS, narrowings
+from rposat.claims.selection import narrowings
+from rposat.running.curve_keeper import CurveKeeper
 from rposat.running.curves import Curves
-from rposat.running.forecast import episodes_needed, with_advice, with_advice_on_data
 from rposat.running.interrupts import Interrupted, interrupt_deferred
 from rposat.running.result import Result
-from rposat.running.stationary import with_stationary_hint
 from rposat.running.trial import Trial
 from rposat.trace import Block
 
@@ -37,57 +34,31 @@ def judge(
                 monitor.observe(block)
             if progress:
                 progress(monitor.history.episode - first, total)
-        claims = monitor.results()
-        claims = _advised(trial, monitor, claims) if advise else claims
-        result = _result(trial, monitor, claims, kept_curves(), partial=False)
-        # A built-in compiled agent is known to count each step apart.
-        return result if trial.probe or not trial.agent else with_stationary_hint(result, monitor)
+        result, review = _result(trial, monitor, kept_curves(), partial=False), trial.paper.extra("review")
+        return review(result, trial, monitor, advise) if review else result
     except KeyboardInterrupt:
         if monitor.history.episode == first:
             raise
-        raise Interrupted(_result(trial, monitor, monitor.results(), kept_curves(), partial=True)) from None
+        raise Interrupted(_result(trial, monitor, kept_curves(), partial=True)) from None
 
 
 def _monitor(trial: Trial, curves: bool) -> tuple[Monitor, Callable[[], Curves | None]]:
     """The monitor, and what gives its curves so far."""
-    described = (trial.mdp, trial.settings, trial.spec.owes, trial.start)
+    described = (trial.paper.catalogue, trial.mdp, trial.settings, trial.spec.owes, trial.start)
     if not curves:
         return Monitor(*described, in_rewards=trial.in_rewards), lambda: None
-    from rposat.running.curve_keeper import CurveKeeper  # it loads sympy, which takes a second
 
     def unjudged_from(id: str) -> int | None:
         failure = monitor.scores[id].failed_premise
         return failure[1] if failure else None
 
-    keeper = CurveKeeper([claim.id for claim in trial.spec.owes], unjudged_from)
+    keeper = CurveKeeper([claim.id for claim in trial.spec.owes], unjudged_from, trial.paper.extra("curves"))
     monitor = Monitor(*described, watcher=keeper, in_rewards=trial.in_rewards)
     return monitor, keeper.curves
 
 
-def _advised(trial: Trial, monitor: Monitor, claims: dict[str, ClaimResult]) -> dict[str, ClaimResult]:
-    too_short = [
-        claim
-        for claim in trial.spec.owes
-        if claims[claim.id].outcome == "vacuous"
-        and not (monitor.scores[claim.id].failed_premise or claim.of_step or claim.own_arrays)
-        and claim.id not in (*DRAW_CLAIMS, *DATA_CLAIMS)  # a forecast tries too few episodes for these
-    ]
-    claims = claims | {
-        id: with_advice_on_data(claims[id], trial, monitor.single_precision)
-        for id in DATA_CLAIMS
-        if id in claims and claims[id].outcome == "vacuous"
-    }
-    needed = episodes_needed(trial, too_short, monitor.single_precision)
-    return claims | {
-        claim.id: with_advice(claims[claim.id], needed.get(claim.id), trial, monitor.single_precision)
-        for claim in too_short
-    }
-
-
-def _result(
-    trial: Trial, monitor: Monitor, claims: dict[str, ClaimResult], curves: Curves | None, *, partial: bool
-) -> Result:
-    mdp, notices = trial.mdp, list(trial.mdp.notices)
+def _result(trial: Trial, monitor: Monitor, curves: Curves | None, *, partial: bool) -> Result:
+    mdp, notices, claims = trial.mdp, list(trial.mdp.notices), monitor.results()
     if trial.settings.bonus_scale != 1:
         notices.append(
             f"bonus_scale is {trial.settings.bonus_scale:g}, so this run is outside the paper's premises."
@@ -118,8 +89,9 @@ def _result(
         claims=claims,
         curves=curves,
         rewards=trial.in_rewards,
+        paper=trial.paper.id,
     )
-    caveats = narrowings(trial.spec, from_snapshot=trial.start.episode > 0)
+    caveats = narrowings(trial.paper.catalogue, trial.spec, from_snapshot=trial.start.episode > 0)
     if excused and not result.unexercised:
         caveats.append(
             f"Whether the agent uses this run's own data was not tested ({', '.join(excused)}): "

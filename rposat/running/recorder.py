@@ -23,6 +23,7 @@ from rposat.files import (
     write_whole,
 )
 from rposat.mdp import MDP, load_mdp, to_document
+from rposat.plugin.load import AnyPaper, load_paper
 from rposat.trace import reported
 from rposat.trace.block import Block
 from rposat.trace.manifest import FORMAT, MANIFEST
@@ -48,6 +49,7 @@ class Recorder:
         mdp: MDP | StrPath | None = None,
         settings: Settings | None = None,
         *,
+        paper: AnyPaper = None,
         snapshot: Snapshot | StrPath | None = None,
         spec: str | None = None,
         agent: str = "",
@@ -58,7 +60,7 @@ class Recorder:
             raise InputError(f"settings must be an rposat.Settings, not {settings!r:.60}.")
         model = None if mdp is None else load_mdp(mdp)
         if snapshot is not None and not isinstance(snapshot, Snapshot):
-            snapshot = Snapshot.load(snapshot)
+            snapshot = load_paper(paper).snapshot.load(snapshot)
         self._folder = Path(folder)
         self._shapes = model and reported.shapes(*model.costs.shape)
         self._manifest: dict[str, Any] = {
@@ -77,7 +79,10 @@ class Recorder:
         self._buffers: dict[str, np.ndarray] = {}
         self._start = snapshot.episode if snapshot else 0
         self._waiting = self._files = self._episodes = 0
-        declared = {} if stop_after is None else {"stop_after": whole_number("stop_after", stop_after)}
+        declared: dict[str, Any] = (
+            {} if stop_after is None else {"stop_after": whole_number("stop_after", stop_after)}
+        )
+        declared |= {} if paper is None else {"paper": load_paper(paper).id}
         self._clear_folder()
         self._manifest |= declared  # only now, as an earlier recording is known by the keys that all have
         self._write_manifest()

@@ -1,23 +1,22 @@
 """Check a witness again. It stands only inside the good event, and only if rounding cannot explain it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from math import isfinite
 from typing import Any
 
-import mpmath
-
-from rposat.algebra import PROOFS
-from rposat.claims import precise
-from rposat.claims.catalogue import CLAIMS
-from rposat.claims.comparison import Comparison, between_zero_and
-from rposat.claims.events import FAILURE_EVENTS
-from rposat.claims.evidence import Evidence
-from rposat.claims.history import History
-from rposat.claims.outcomes import ClaimResult, Violation
-from rposat.claims.specs import select
-from rposat.claims.step import Step
+from rposat.agents.agent import Agent
+from rposat.agents.seeding import GlobalDraws
+from rposat.claims.claim import Claim
+from rposat.claims.outcomes import ClaimResult
+from rposat.claims.selection import select, users_claims
 from rposat.claims.tolerance import DOUBLE_PRECISION, NOTICEABLE
-from rposat.files import StrPath
+from rposat.errors import InputError, unknown
+from rposat.files import StrPath, located
+from rposat.plugin.agents import AnyAgent, find_agent, maximising
+from rposat.plugin.load import AnyPaper, stored_paper
+from rposat.plugin.loaded import LoadedPaper
 from rposat.running.documents import document
 from rposat.running.judge import Progress, judge
 from rposat.running.result import ALL_WELL, VIOLATION
@@ -28,7 +27,11 @@ from rposat.running.witness import Kind, Limit, Witness, load_witness
 
 @dataclass(frozen=True)
 class Replay:
-    """`subject` is the claim or the proof. `arithmetic` is what decided: symbolic, 50 digits or float64."""
+    """`subject` is the claim or the proof. `arithmetic` is what decided: symbolic, 50 digits or float64.
+
+    statement  what the claim says
+    as_stated  it is the paper's own agent, with the bonus unscaled. Any other witness refutes no statement
+    """
 
     kind: Kind
     subject: str
@@ -37,6 +40,8 @@ class Replay:
     detail: str
     note: str
     claim: ClaimResult | None = None
+    statement: str = ""
+    as_stated: bool = True
 
     @property
     def exit_code(self) -> int:
@@ -47,64 +52,89 @@ class Replay:
         return document("replay", exit_code=self.exit_code, **vars(self))
 
 
-def replay(witness: Witness | Limit | StrPath, *, progress: Progress | None = None) -> Replay:
-    """Check a witness, or a witness file, again."""
+def replay(
+    witness: Witness | Limit | StrPath,
+    *,
+    paper: AnyPaper = None,
+    agent: AnyAgent | None = None,
+    extra_claims: Claim | str | Iterable[Claim | str] = (),
+    progress: Progress | None = None,
+) -> Replay:
+    """Check a witness, or a witness file, again.
+
+    A file never makes the harness import a user's code. So a witness against one's own claim needs it in
+    `extra_claims`, and one for one's own `agent`, or for a `paper` that is not installed, needs that.
+    """
+    place = nullcontext() if isinstance(witness, Witness | Limit) else located(str(witness))
     if not isinstance(witness, Witness | Limit):
-        witness = load_witness(witness)
+        witness = load_witness(witness, paper)
+    paper = stored_paper(witness.paper, paper)
     if isinstance(witness, Limit):
-        found = PROOFS[witness.proof].check()
+        found = paper.proofs[witness.proof].check()
         confirmed = found.outcome == "refuted" and found.witness_kind == "asymptotic"
         detail = f"{found.statement}: {found.outcome}. {found.detail}"
         return Replay(witness.kind, witness.proof, confirmed, "symbolic", detail, witness.note)
-    trial = trial_of(witness)
-    claim = judge(trial, played(trial), progress=progress, advise=False)[witness.claim]
-    violation, of_step = claim.first_violation, _about_one_step(witness.claim)
-    if witness.start and of_step and (violation is None or violation.episode == witness.start.episode + 1):
-        arithmetic, (confirmed, detail) = f"{precise.DIGITS} digits", _precisely(trial, of_step)
-    else:
-        arithmetic, (confirmed, detail) = "float64", _by_its_margin(witness, violation)
-    return Replay(witness.kind, witness.claim, confirmed, arithmetic, detail, witness.note, claim)
+    known = paper.catalogue.claims | {one.id: one for one in users_claims(paper.catalogue, extra_claims)}
+    with place, GlobalDraws(witness.seed).lent():
+        if witness.claim not in known:
+            raise InputError(
+                f"{unknown('claim', witness.claim, known)} Name one of your own with --extra-claim."
+            )
+        claim, player = known[witness.claim], _agent_of(paper, witness, agent)
+    trial = trial_of(paper, witness, claim, player)
+    result = judge(trial, played(trial, player), progress=progress, advise=False)[claim.id]
+    decide = paper.extra("precise_replay", lambda *_: None)
+    arithmetic, confirmed, detail = decide(trial, claim, result.first_violation) or (
+        "float64",
+        *_by_its_margin(witness, claim, result),
+    )
+    as_stated = witness.settings.bonus_scale == 1 and player.play == paper.default_agent.play
+    statement = claim.worded(claim.statement, trial.in_rewards)
+    return Replay(
+        witness.kind, claim.id, confirmed, arithmetic, detail, witness.note, result, statement, as_stated
+    )
 
 
-def trial_of(witness: Witness) -> Trial:
-    spec = select("rpo-sat", [witness.claim, *FAILURE_EVENTS], "none")
-    return Trial(witness.mdp, witness.settings, spec, start_of(witness.mdp, witness.start), seed=witness.seed)
+def trial_of(paper: LoadedPaper, witness: Witness, claim: Claim, agent: Agent) -> Trial:
+    """An agent of a user's own need not clip its values, so the failure events take them as clipped."""
+    catalogue = paper.catalogue
+    events = [replace(catalogue.claims[id], clipped=agent.paper is None) for id in catalogue.failure_events]
+    spec = select(catalogue, catalogue.default_spec, [*events, claim], "none")
+    return Trial(
+        paper,
+        witness.mdp,
+        replace(witness.settings, lagged=witness.settings.lagged or agent.lagged),
+        spec,
+        start_of(paper, witness.mdp, witness.start),
+        seed=witness.seed,
+        probe=agent if agent.compiled and agent.paper else None,
+        in_rewards=agent.maximises or paper.in_rewards,
+    )
 
 
-def _about_one_step(claim: str) -> Callable[[Step], Iterable[Comparison]] | None:
-    if claim == "sandwich":
-        return lambda step: [between_zero_and(step.residual, 2 * step.bonus, where=step.visits >= 1)]
-    return CLAIMS[claim].of_step
+def _agent_of(paper: LoadedPaper, witness: Witness, given: AnyAgent | None) -> Agent:
+    if given is not None:
+        agent = find_agent(given, paper)
+        return maximising(agent) if witness.rewards and not agent.paper else agent
+    if witness.own_agent is not None or ":" in (witness.agent or ""):
+        name = witness.own_agent or witness.agent
+        raise InputError(f"It is for an agent of your own, {name!r:.100}. Name it with --agent.")
+    return find_agent(witness.agent, paper)
 
 
-def _precisely(trial: Trial, of_step: Callable[[Step], Iterable[Comparison]]) -> tuple[bool, str]:
-    run = Evidence(History(trial.mdp, trial.settings, trial.start), next(played(trial, block_size=1)))
-    with mpmath.workdps(precise.DIGITS):
-        step = precise.precise_step(run)
-        breach = next(filter(None, map(precise.worst_breach, of_step(step))), None)
-        if breach is None:
-            return False, "The claim holds in every cell that meets its premises."
-        usage = precise.good_event_usage(step)
-        if usage >= 1:
-            return False, "The claim is violated, but outside the good event, which the paper assumes."
-        h, s, a = breach.cell
-        place = f"step {h + 1}, state {trial.mdp.state_labels[s]!r}, action {trial.mdp.action_labels[a]!r}"
-        sides = f"{mpmath.nstr(breach.larger, 12)} ≤ {mpmath.nstr(breach.smaller, 12)}"
-        return (
-            True,
-            f"At {place}, the claim says {sides}. F¹ to F⁴ use at most {float(usage):.4f} of their radii.",
-        )
-
-
-def _by_its_margin(witness: Witness, violation: Violation | None) -> tuple[bool, str]:
-    if violation is None:
+def _by_its_margin(witness: Witness, claim: Claim, result: ClaimResult) -> tuple[bool, str]:
+    if (violation := result.first_violation) is None:
         return False, "The claim is not violated."
     if violation.after_failure_event:
         return False, "The claim is violated, but after a failure event, which the paper allows."
     played_so_far = violation.episode - (witness.start.episode if witness.start else 0)
-    size = witness.mdp.horizon * (played_so_far if CLAIMS[witness.claim].cumulative else 1)
+    size = witness.mdp.horizon * (played_so_far if claim.cumulative else 1)
     margin = abs(violation.left - violation.right) / (DOUBLE_PRECISION * max(size, abs(violation.right)))
-    described = replace(violation, after_failure_event=False).describe().replace("\n", " ")
-    if not margin > NOTICEABLE:
+    described = violation.describe().replace("\n", " ")
+    if not isfinite(margin):
+        return True, f"{described} A side is not finite, which no rounding explains."
+    # The usage of an identity is its worst error, in its own tolerances: wider ones for an agent in float32.
+    margin = result.usage if result.exact and result.usage and isfinite(result.usage) else margin
+    if margin <= NOTICEABLE:
         return False, f"{described} That is within {NOTICEABLE} tolerances, so rounding could decide it."
     return True, f"{described} The margin is {margin:.0e} tolerances, so rounding cannot decide it."

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from rposat.claims.outcomes import ClaimResult
+from rposat.default import DEFAULT_PAPER
 from rposat.running.curves import Curves
 from rposat.running.documents import document
 from rposat.trace import Settings
@@ -19,13 +20,14 @@ class Result(Mapping[str, ClaimResult]):
     episodes      how many were checked; `settings.episodes` is the K in the logarithms
     from_episode  the episode of the snapshot that it started from, or 0
     partial       it was interrupted before its last episode
-    regret        in costs, at the visited starts
+    regret        at the visited starts
     sat_sums      SAT_h for each step
     command       repeats the run, if any command can
     curves        what the report plots, if it was asked for
     cut_short     it is a recording that stops far short of its plan, and no stop was declared
     caveats       sentences that say what the verdict leaves out
     rewards       the agent maximises rewards, and messages are in them
+    paper         the id of the paper whose claims these are
     """
 
     mdp: str
@@ -49,6 +51,7 @@ class Result(Mapping[str, ClaimResult]):
     cut_short: bool = False
     caveats: tuple[str, ...] = ()
     rewards: bool = False
+    paper: str = DEFAULT_PAPER
 
     def __getitem__(self, id: str) -> ClaimResult:
         return self.claims[id]

@@ -4,39 +4,45 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from rposat.agents.agent import Agent
 from rposat.agents.outside import Outside
-from rposat.agents.registry import REFERENCE, Agent, AnyAgent, find_agent
 from rposat.agents.seeding import GlobalDraws
 from rposat.claims.claim import Claim
-from rposat.claims.specs import Chosen, select
+from rposat.claims.selection import Chosen, select
+from rposat.errors import InputError
 from rposat.files import StrPath
-from rposat.generate.snapshots import snapshot as build_snapshot
 from rposat.mdp import MDP, load_mdp
-from rposat.running.commands import command, mdp_words, selection_words, setting_words, snapshot_command
+from rposat.plugin.agents import AnyAgent, find_agent, paper_for
+from rposat.plugin.load import AnyPaper
+from rposat.running.commands import run_command, snapshot_command
 from rposat.running.judge import Progress, judge
-from rposat.running.length import default_length
+from rposat.running.recorder import Recorder, recording
 from rposat.running.result import Result
-from rposat.running.slips import with_hints
-from rposat.running.trial import Trial, start_of
-from rposat.trace import Block, Settings, Snapshot, as_seed, episodes_per_block, first_episodes, whole_number
-from rposat.trace.recorder import Recorder, recording
+from rposat.running.trial import Trial, build_snapshot, settings_of, start_of
+from rposat.trace import Block, Snapshot, as_seed, episodes_per_block, first_episodes, whole_number
+
+# One whole step of the algorithm: the policy that an episode makes shows only in the next.
+STEP_EPISODES = 2
 
 
 def run(
     mdp: MDP | StrPath,
     episodes: int | float | str | None = None,
     *,
-    agent: AnyAgent = "rpo-sat",
+    paper: AnyPaper = None,
+    agent: AnyAgent | None = None,
     snapshot: Snapshot | StrPath | Mapping[str, Any] | None = None,
     rng: int | np.random.Generator | None = 0,
     delta: float = 0.1,
     bonus_scale: float = 1.0,
     lagged: bool = False,
     half_step: bool = False,
+    settings: Mapping[str, Any] | None = None,
     spec: str | None = None,
     claims: Chosen = None,
     extra_claims: Iterable[Claim | str] = (),
@@ -46,14 +52,17 @@ def run(
     curves: bool = False,
     progress: Progress | None = None,
     _advise: bool = True,  # private: a suite needs a forecast from only one of its runs
+    _snapshot_file: Path | None = None,  # private: where `snapshot` was read from, for the repeat command
 ) -> Result:
     """Play `episodes` episodes, and check every claim of `spec` (or just `claims`) at each of them.
 
-    agent         a built-in's name, a class, "module:Class" or "file.py:Class"
+    paper         an installed paper's name, "module:PAPER", "file.py:PAPER" or a Paper
+    agent         one of the paper's, "PAPER/NAME", a class, "module:Class" or "file.py:Class"
     snapshot      a state to start from, its file, or the arguments of `rposat.snapshot`.
                   K is then its episode plus `episodes`
     rng           a seed. A Generator, or None for fresh entropy, gives one, which the result records.
                   It seeds the agent's own draws too: `np.random`, `random` and `settings.rng`
+    settings      values for the settings that the paper adds
     extra_claims  claims of your own, to check as well
     require       the claims that must be exercised, in place of the spec's own; "none" waives them
     stop_after    play only this many of the `episodes` that the agent is told of
@@ -62,40 +71,50 @@ def run(
     """
     mdp, seed = load_mdp(mdp), as_seed(rng)
     with GlobalDraws(seed).lent():  # importing the agent's file may draw, or set a seed
-        player = find_agent(agent)
+        paper = paper_for(paper, agent)
+        player = find_agent(agent, paper)
     build = None
     if isinstance(snapshot, Mapping):
         recipe = {"delta": delta, **snapshot}
-        snapshot, build = build_snapshot(mdp, **recipe), snapshot_command(mdp, recipe)
-    start = start_of(mdp, snapshot)
+        snapshot, build = build_snapshot(paper, mdp, **recipe), snapshot_command(paper, mdp, recipe)
+    start = start_of(paper, mdp, snapshot)
     chosen = select(
-        player.spec if spec is None else spec, claims, require, extra_claims, from_snapshot=start.episode > 0
+        paper.catalogue,
+        player.spec if spec is None else spec,
+        claims,
+        require,
+        extra_claims,
+        from_snapshot=start.episode > 0,
     )
-    if episodes is None:
-        from_the_start = 10**6 if player.compiled else 20_000
-        episodes = default_length(mdp, start, chosen, delta) if start.episode else from_the_start
+    if episodes is None and start.episode:
+        length = paper.extra("snapshot_length")
+        episodes = length(mdp, start, chosen, delta) if length else STEP_EPISODES
+    elif episodes is None:
+        episodes = 10**6 if player.compiled else 20_000
     count = whole_number("episodes", episodes)
     stop = None if stop_after is None else whole_number("stop_after", stop_after, most=count)
-    settings = Settings(start.episode + count, delta, bonus_scale, lagged or player.lagged, half_step)
-    repeat = None
-    if mdp.name and player.words is not None and (build or not isinstance(snapshot, Snapshot)):
-        words = ["run", *mdp_words(mdp), *player.words, "--episodes", str(count), "--seed", str(seed)]
-        words += ["--stop-after", str(stop)] if stop else []
-        words += [f"--from={'snapshot.npz' if build else snapshot}"] if start.episode else []
-        repeat = command(*words, *setting_words(settings), *selection_words(chosen, player.spec))
-        repeat = f"{build} && {repeat}" if build else repeat
+    usual = {
+        "delta": delta,
+        "bonus_scale": bonus_scale,
+        "lagged": lagged or player.lagged,
+        "half_step": half_step,
+    }
+    told = settings_of(paper, start.episode + count, settings, **usual)
     trial = Trial(
+        paper,
         mdp,
-        settings,
+        told,
         chosen,
         start,
         player.name,
         seed,
-        repeat,
         last_episode=stop and start.episode + stop,
-        probe=player.play if player.compiled else None,
-        in_rewards=player.maximises,
+        probe=player if player.compiled and player.paper else None,
+        in_rewards=player.maximises or paper.in_rewards,
     )
+    file = "snapshot.npz" if build else _snapshot_file if isinstance(snapshot, Snapshot) else snapshot
+    if (file or snapshot is None) and (repeat := run_command(trial, player, file)):
+        trial = replace(trial, command=f"{build} && {repeat}" if build else repeat)
     with ExitStack() as stack:
         blocks = played(trial, player)
         if record is not None:
@@ -103,7 +122,8 @@ def run(
             recorder = Recorder(
                 record,
                 mdp,
-                settings,
+                told,
+                paper=paper,
                 snapshot=origin,
                 spec=chosen.name,
                 agent=player.name,
@@ -112,15 +132,24 @@ def run(
             )
             blocks = recording(blocks, stack.enter_context(recorder), player.maximises)
         result = judge(trial, blocks, curves=curves, progress=progress, advise=_advise)
-    return with_hints(result, trial, partial(played, trial, player))
+    hints = paper.extra("hints") if result.failed else None
+    return hints(result, trial, partial(played, trial, player)) if hints else result
 
 
-def played(trial: Trial, agent: Agent = REFERENCE, block_size: int | None = None) -> Iterator[Block]:
-    """The agent's blocks, from the trial's seed."""
+def played(trial: Trial, agent: Agent | None = None, block_size: int | None = None) -> Iterator[Block]:
+    """The agent's blocks, from the trial's seed. By default it is the paper's own."""
+    agent = agent or trial.paper.default_agent
     play, size = agent.play, block_size or episodes_per_block(trial.mdp.costs.size)
     if isinstance(play, Outside):
         play = replace(play, seed=trial.seed or 0, last_episode=trial.last_episode)
         # A Python agent takes long enough over 1,000 episodes for Ctrl-C and the progress bar.
         size = block_size or min(size, 1000)
-    blocks = play(trial.mdp, trial.settings, trial.start, np.random.default_rng(trial.seed), size)
-    return first_episodes(blocks, trial.length)
+    # Another paper's agent has its own kind of settings, and of state.
+    settings, start, mdp = trial.settings, trial.start, trial.mdp
+    if not isinstance(settings, agent.settings):
+        settings = agent.settings.like(settings)
+    if not isinstance(start, agent.snapshot):
+        if start.episode:
+            raise InputError(f"{agent.name} cannot start from a snapshot of the paper {trial.paper.id}.")
+        start = agent.snapshot.initial(mdp.states, mdp.actions, mdp.horizon)
+    return first_episodes(play(mdp, settings, start, np.random.default_rng(trial.seed), size), trial.length)

@@ -1,35 +1,39 @@
 """What a run is, before it is played."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from rposat.agents.loop import Player
-from rposat.claims.specs import Spec
+from rposat.agents.agent import Agent
+from rposat.claims.selection import Selection
 from rposat.errors import InputError
 from rposat.files import StrPath, located
 from rposat.mdp import MDP
+from rposat.plugin.loaded import LoadedPaper
 from rposat.trace import Settings, Snapshot
 
 
 @dataclass(frozen=True)
 class Trial:
-    """All that decides a run's verdict, but for its blocks. `command` repeats it, if any can.
+    """A run's inputs. `command` repeats it, if any can.
 
     last_episode  where it ends, if that may be before episode K
-    probe         the agent to forecast with
-    in_rewards    the agent maximises rewards
+    probe         the agent, if it is one that a paper ships compiled
+    in_rewards    the agent or the paper is in rewards
     """
 
+    paper: LoadedPaper
     mdp: MDP
     settings: Settings
-    spec: Spec
+    spec: Selection
     start: Snapshot
     agent: str = ""
     seed: int | None = None
     command: str | None = None
     last_episode: int | None = None
-    probe: Player | None = None
+    probe: Agent | None = None
     in_rewards: bool = False
 
     @property
@@ -38,18 +42,34 @@ class Trial:
         return (self.last_episode or self.settings.episodes) - self.start.episode
 
 
-def start_of(mdp: MDP, snapshot: Snapshot | StrPath | None) -> Snapshot:
-    """The state that a run on `mdp` starts from: line 1, or a snapshot that fits the MDP."""
+def start_of(paper: LoadedPaper, mdp: MDP, snapshot: Snapshot | StrPath | None) -> Snapshot:
+    """The state that a run on `mdp` starts from: the first, or a snapshot that fits the MDP."""
     if snapshot is None:
-        return Snapshot.initial(mdp.states, mdp.actions, mdp.horizon)
-    start = snapshot.checked() if isinstance(snapshot, Snapshot) else Snapshot.load(snapshot)
+        return paper.snapshot.initial(mdp.states, mdp.actions, mdp.horizon)
+    kind = paper.snapshot
+    start = kind.of_arrays(vars(snapshot)) if isinstance(snapshot, Snapshot) else kind.load(snapshot)
     with located("The snapshot" if isinstance(snapshot, Snapshot) else str(snapshot)):
-        if start.policy.shape != mdp.costs.shape:
+        if start.shape != mdp.costs.shape:
             raise InputError(
-                f"It has [H,S,A] = {list(start.policy.shape)}, and the MDP has {list(mdp.costs.shape)}."
+                f"It has [H,S,A] = {list(start.shape)}, and the MDP has {list(mdp.costs.shape)}."
             )
         _refuse_impossible_transitions(mdp, start)
     return start
+
+
+def build_snapshot(paper: LoadedPaper, mdp: MDP | StrPath, episode: Any = None, **recipe: Any) -> Snapshot:
+    if not (build := paper.extra("snapshot")):
+        raise InputError(f"The paper {paper.id} builds no snapshots, so its runs start at episode 1.")
+    return build(mdp, episode, **recipe)
+
+
+def settings_of(paper: LoadedPaper, episodes: Any, own: Mapping[str, Any] | None, **usual: Any) -> Settings:
+    """`usual` are those that have flags. `own` are those that the paper adds, as --set gives them."""
+    if not isinstance(own, Mapping | None):
+        raise InputError(f"settings must map names to values, not {own!r:.60}.")
+    for name in (name for name in own or () if name in usual or name == "episodes"):
+        raise InputError(f"{name} has a flag and an argument of its own. Give it there.")
+    return paper.settings(episodes, **paper.settings.known(usual | dict(own or {})))
 
 
 def _refuse_impossible_transitions(mdp: MDP, start: Snapshot) -> None:

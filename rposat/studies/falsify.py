@@ -3,36 +3,42 @@
 import tempfile
 import time
 import warnings
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from math import isfinite
 from typing import Any
 
 import hypothesis
 import numpy as np
-from hypothesis import strategies as st
 from hypothesis.configuration import set_hypothesis_home_dir
 
-from rposat.claims.catalogue import CLAIMS
+from rposat.agents.agent import Agent
 from rposat.claims.claim import Claim
-from rposat.errors import InputError, unknown
-from rposat.generate import strategies
-from rposat.generate.snapshots import COUNTS
-from rposat.paper.statements import STATEMENTS, find_id
+from rposat.claims.selection import users_claims
+from rposat.errors import InputError
+from rposat.plugin.agents import AnyAgent, find_agent, paper_for
+from rposat.plugin.load import AnyPaper
+from rposat.plugin.loaded import LoadedPaper
+from rposat.running.commands import command
 from rposat.running.documents import document
 from rposat.running.judge import Progress, judge
 from rposat.running.replay import Replay, replay, trial_of
 from rposat.running.result import ALL_WELL, UNEXERCISED, VIOLATION
 from rposat.running.run import played
+from rposat.running.trial import settings_of
 from rposat.running.witness import Witness
+from rposat.studies.candidates import candidates
 from rposat.trace import as_seed, whole_number
-
-_MOST_STATES = 16
 
 
 @dataclass(frozen=True)
 class Falsification:
-    """`witness` is the smallest found, with its `replay`. Failing that, `closest` has the largest usage."""
+    """`witness` is the smallest found, with its `replay`. Failing that, `closest` has the largest usage.
+
+    unconfirmed  runs that violated the claim, where none of them did so clearly when it was replayed
+    """
 
     claim: str
     examples: int
@@ -41,12 +47,16 @@ class Falsification:
     witness: Witness | None
     replay: Replay | None
     closest: Witness | None
+    statement: str = ""
+    exercised_where: str = ""
+    known_false: bool = False
+    unconfirmed: int = 0
 
     @property
     def exit_code(self) -> int:
         if self.witness:
-            return ALL_WELL if CLAIMS[self.claim].known_false else VIOLATION
-        return ALL_WELL if self.exercised else UNEXERCISED
+            return ALL_WELL if self.known_false else VIOLATION
+        return ALL_WELL if self.exercised and not self.unconfirmed else UNEXERCISED
 
     def to_json(self) -> dict[str, Any]:
         """What --json prints."""
@@ -56,8 +66,14 @@ class Falsification:
 
 
 def falsify(
-    claim: str,
+    claim: str | Claim,
     *,
+    paper: AnyPaper = None,
+    agent: AnyAgent | None = None,
+    bonus_scale: float | None = None,
+    lagged: bool = False,
+    half_step: bool = False,
+    settings: Mapping[str, Any] | None = None,
     seconds: float = 45,
     examples: int = 2000,
     counts: str | None = None,
@@ -65,16 +81,24 @@ def falsify(
     rng: int | np.random.Generator | None = 0,
     progress: Progress | None = None,
 ) -> Falsification:
-    """Search until `examples` runs were tried or `seconds` have passed. `claim` may be a statement's id.
+    """Search until `examples` runs were tried or `seconds` have passed.
+
+    `claim` is one of the paper's, a statement's id, a claim of your own, or `file.py:name`. The search
+    takes in the bonus scales at which the claim is owed, unless `bonus_scale` fixes one.
 
     `counts` confines the search to snapshots of that kind. By default only a one-step implication is
     tried at the edge of the good event, since no other claim can be refuted there.
     """
-    target = claim_for(claim)
+    paper = paper_for(paper, agent)
+    target, player = claim_for(paper, claim), find_agent(agent, paper)
+    usual = {"bonus_scale": 1 if bonus_scale is None else bonus_scale, "lagged": lagged or player.lagged}
+    told = settings_of(paper, 1, settings, half_step=half_step, **usual)
     if not 0 < seconds <= 10**7:
         raise InputError(f"seconds must be above 0 and at most 1e7, not {seconds}.")
-    search = _Search(seconds, whole_number("examples", examples, most=10**9), progress)
-    candidates = _candidates(target, counts, whole_number("least_states", least_states, most=50))
+    search = _Search(paper, target, player, seconds, whole_number("examples", examples, most=10**9), progress)
+    tried = candidates(
+        paper, target, player, told, bonus_scale, counts, whole_number("least_states", least_states, most=50)
+    )
     options = hypothesis.settings(
         max_examples=search.most_examples,
         database=None,
@@ -88,7 +112,7 @@ def falsify(
 
     @hypothesis.seed(as_seed(rng))
     @options
-    @hypothesis.given(candidates)
+    @hypothesis.given(tried)
     def survives(candidate: Witness) -> None:
         search.attempt(candidate)
 
@@ -98,6 +122,10 @@ def falsify(
         set_hypothesis_home_dir(home)
         try:
             survives()
+        except _Refused as refusal:
+            raise refusal.args[0] from None
+        except hypothesis.errors.Flaky:
+            pass  # The agent has entropy of its own. What was found may still replay.
         finally:
             set_hypothesis_home_dir(None)
     witness, replayed = search.confirmed()
@@ -110,6 +138,10 @@ def falsify(
         witness,
         replayed,
         None if witness else search.closest,
+        target.worded(target.statement, player.maximises or paper.in_rewards),
+        target.exercised_where,
+        target.known_false,
+        0 if witness or search.decided_precisely else len(search.found),
     )
 
 
@@ -121,8 +153,24 @@ class _OutOfTime(BaseException):
     """Not an Exception, which Hypothesis would take for a failure and shrink."""
 
 
+class _Refused(BaseException):
+    """It carries an InputError past Hypothesis, which would shrink that too."""
+
+
 class _Search:
-    def __init__(self, seconds: float, most_examples: int, progress: Progress | None) -> None:
+    def __init__(
+        self,
+        paper: LoadedPaper,
+        claim: Claim,
+        agent: Agent,
+        seconds: float,
+        most_examples: int,
+        progress: Progress | None,
+    ) -> None:
+        self.paper, self.claim, self.agent = paper, claim, agent
+        own = [] if claim.id in paper.catalogue.claims else [claim]
+        self.replay = partial(replay, paper=paper, agent=agent, extra_claims=own)
+        self.decided_precisely = True
         self.began, self.seconds, self.most_examples, self.progress = (
             time.monotonic(),
             seconds,
@@ -140,8 +188,16 @@ class _Search:
             raise _OutOfTime
         if self.progress:
             self.progress(int(100 * min(max(spent, self.examples / self.most_examples), 1)), 100)
-        trial = trial_of(candidate)
-        result = judge(trial, played(trial), advise=False)[candidate.claim]
+        trial = trial_of(self.paper, candidate, self.claim, self.agent)
+        try:
+            result = judge(trial, played(trial, self.agent), advise=False)[candidate.claim]
+        except InputError as error:
+            H, S, A = candidate.mdp.costs.shape
+            raise _Refused(InputError(f"With S={S}, A={A}, H={H}: {error}")) from None
+        if result.outcome == "skipped":
+            raise _Refused(
+                InputError(f"{self.claim.id} cannot be checked on {self.agent.name}. {result.reason}")
+            )
         self.examples += 1
         violation = result.first_violation
         if violation and violation.after_failure_event:
@@ -161,12 +217,15 @@ class _Search:
             self.found, key=lambda one: (one.mdp.costs.size, one.settings.episodes), reverse=True
         )
         for witness in reversed(by_size[-20:]):
-            if (replayed := replay(witness)).confirmed:
-                return _cut_short(witness, replayed)
+            if (replayed := self.replay(witness)).confirmed:
+                return _cut_short(witness, replayed, self.replay)
+            self.decided_precisely &= replayed.arithmetic != "float64"
         return None, None
 
 
-def _cut_short(witness: Witness, replayed: Replay) -> tuple[Witness, Replay]:
+def _cut_short(
+    witness: Witness, replayed: Replay, replay: Callable[[Witness], Replay]
+) -> tuple[Witness, Replay]:
     """End a run at its violation, for as long as that leaves one. K enters the bonus, so it may not."""
     while replayed.claim and (violation := replayed.claim.first_violation) and not witness.start:
         shorter = replace(witness, settings=replace(witness.settings, episodes=violation.episode))
@@ -176,39 +235,17 @@ def _cut_short(witness: Witness, replayed: Replay) -> tuple[Witness, Replay]:
     return witness, replayed
 
 
-def claim_for(name: str) -> Claim:
-    """The claim of that id, or the first of the statement of that id."""
-    id = find_id(name)
-    if id in CLAIMS:
-        return CLAIMS[id]
-    claims = STATEMENTS[id].claims
-    if not claims:
-        raise InputError(
-            f"{id} has no run-time claim to search against. See its evidence with: rposat explain {id}"
-        )
-    return CLAIMS[claims[0]]
-
-
-def _candidates(claim: Claim, counts: str | None, least_states: int) -> st.SearchStrategy[Witness]:
-    if counts not in (None, *COUNTS):
-        raise unknown("counts", str(counts), COUNTS)
-    if counts and claim.cumulative:
-        raise InputError(
-            f"{claim.id} is about the run from episode 1, so snapshots and their counts do not apply."
-        )
-    small = strategies.mdps(states=st.integers(least_states, least_states + 2))
-    large = strategies.fans(states=st.integers(max(least_states, 2), max(least_states, _MOST_STATES)))
-    kinds = st.sampled_from([counts] if counts else COUNTS[::-1] if claim.of_step else ["drawn"])
-
-    @st.composite
-    def runs(draw: st.DrawFn) -> Witness:
-        episodes = st.integers(1, 500) | st.integers(1, 50).map(lambda thousands: 1000 * thousands)
-        return Witness(claim.id, draw(small), draw(strategies.settings(episodes)), draw(st.integers(0, 99)))
-
-    @st.composite
-    def steps(draw: st.DrawFn) -> Witness:
-        mdp, settings = draw(small | large), draw(strategies.settings(episodes=st.just(1)))
-        start = draw(strategies.snapshots(mdp, counts=kinds, delta=settings.delta))
-        return Witness(claim.id, mdp, replace(settings, episodes=start.episode + 1), 0, start)
-
-    return runs() if claim.cumulative else steps() if claim.of_step or counts else runs() | steps()
+def claim_for(paper: LoadedPaper, name: str | Claim) -> Claim:
+    """A user's own claim, the paper's claim of that id, or the first of the statement of that id."""
+    claims = paper.catalogue.claims
+    if isinstance(name, Claim) and name.id in claims and claims[name.id].check is name.check:
+        return claims[name.id]
+    if not isinstance(name, str) or ":" in name:
+        return users_claims(paper.catalogue, [name])[0]
+    id = paper.outline.find(name, claims)
+    if id in claims:
+        return claims[id]
+    if not (named := paper.outline.statements[id].claims):
+        explain = command("explain", id, *paper.words or ())
+        raise InputError(f"{id} has no run-time claim to search against. See its evidence with: {explain}")
+    return claims[named[0]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from rposat.claims.outcomes import Violation
-from rposat.claims.specs import LINE_CLAIMS
+from rposat.default import DEFAULT_PAPER
 from rposat.running.documents import document, plain
 from rposat.running.result import ALL_WELL, UNEXERCISED, VIOLATION
 
@@ -26,7 +26,7 @@ class CaseSummary:
 
 @dataclass(frozen=True)
 class Catch:
-    """A violation that fails a run: so never of a `*-printed` claim, or of one whose bonus was scaled."""
+    """A violation that fails a run: so never of a claim that is known to be false, or is not owed."""
 
     case: str
     claim: str
@@ -46,6 +46,7 @@ class MutantResult:
     indirect: bool
     spreads_to: tuple[str, ...]
     catches: tuple[Catch, ...]
+    line_claims: tuple[str, ...] = ()  # the paper's, each of which blames a line
 
     @property
     def earliest(self) -> dict[str, list[Catch]]:
@@ -60,7 +61,7 @@ class MutantResult:
     @property
     def misblamed(self) -> list[Catch]:
         """What comes before the expected claim in some case, or blames another line in the same episode."""
-        innocent, wrong = set(LINE_CLAIMS) - set(self.spreads_to), []
+        innocent, wrong = set(self.line_claims) - set(self.spreads_to), []
         for catches in self.earliest.values():
             others = [catch for catch in catches if catch.claim not in self.expected]
             wrong += [catch for catch in others if catch.claim in innocent or others == catches]
@@ -91,7 +92,7 @@ class MutantResult:
             return "elsewhere"
         if self.indirect:
             return "indirect"
-        if set(self.tied_with) & set(LINE_CLAIMS):
+        if set(self.tied_with) & set(self.line_claims):
             return "spread"
         return "tied" if self.tied_with else "first"
 
@@ -127,6 +128,7 @@ class Mutation:
     cases: Mapping[str, CaseSummary]
     mutants: Mapping[str, MutantResult]
     variants: Mapping[str, VariantResult]
+    paper: str = DEFAULT_PAPER
 
     def __repr__(self) -> str:
         return f"<Mutation: {self.verdict}>"
@@ -177,6 +179,7 @@ class Mutation:
             "mutants",
             exit_code=self.exit_code,
             verdict=self.verdict,
+            paper=self.paper,
             counts=self.counts,
             cases=self.cases,
             mutants={

@@ -34,7 +34,7 @@ class Block:
     policy   [H,S,A,B]  π^k, the policy that was played
     q, v     [H,S,A,B], [H,S,B]
     bonus    [H,S,A,B]  b^k; anything where the count is 0
-    v_ref    [H,S,B]    the reference after lines 18–19 of episode k
+    v_ref    [H,S,B]    the reference value after episode k
 
     `single_precision` says that the agent reported float32, which widens the tolerance.
     """

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from pydantic import PositiveInt, field_validator
 
+from rposat.default import DEFAULT_PAPER
 from rposat.errors import InputError
 from rposat.files import StrPath, check_format, located, read_json
 from rposat.mdp import MDP, from_document, load_mdp
@@ -33,12 +34,13 @@ class Manifest(Record):
     agent: str = ""
     seed: int | None = None
     spec: str | None = None
-    settings: Settings | None = None
+    paper: str = DEFAULT_PAPER
+    settings: dict[str, Any] | None = None
     single_precision: bool = False
     snapshot: str | None = None
     mdp: Any = None
 
-    @field_validator("agent", "spec", "snapshot", "mdp")
+    @field_validator("agent", "paper", "spec", "snapshot", "mdp")
     @classmethod
     def _text_is_unicode(cls, value: Any) -> Any:
         if isinstance(value, str) and value.encode(errors="replace").decode() != value:
@@ -61,6 +63,13 @@ class Manifest(Record):
     def unfinished(self) -> bool:
         return self.recorded is None and "recorded" in self.model_fields_set
 
+    def settings_as(self, kind: type[Settings], trace: StrPath) -> Settings | None:
+        return (
+            None
+            if self.settings is None
+            else stored_settings(kind, self.settings, str(Path(trace, MANIFEST)))
+        )
+
     def load_mdp(self, trace: StrPath) -> MDP:
         if self.mdp is None:
             raise InputError(f"{trace} does not say which MDP it was played on. Give one with --mdp.")
@@ -69,3 +78,9 @@ class Manifest(Record):
             return from_document(self.mdp, where=where)
         with located(where):
             return load_mdp(Path(trace, self.mdp) if names_a_file(self.mdp) else self.mdp)
+
+
+def stored_settings(kind: type[Settings], stored: dict[str, Any], where: str) -> Settings:
+    """The `settings` of a file. Another paper's flag is ignored while it is off."""
+    own = {name: value for name, value in stored.items() if hasattr(kind, name) or value is not False}
+    return validated(kind, own, where=where, inside="settings")

@@ -1,13 +1,16 @@
-"""The choices that Algorithm 1 leaves to whoever runs it."""
+"""The choices that an algorithm leaves to whoever runs it."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from math import isfinite
 from numbers import Real
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from rposat.errors import InputError
+from rposat.errors import InputError, unknown
 from rposat.files import integer
 
 # Counts are int64. This leaves room for a run that starts from a snapshot at episode 10¹⁸.
@@ -27,33 +30,50 @@ def whole_number(name: str, value: object, *, least: int = 1, most: int = MAX_EP
 
 @dataclass(frozen=True)
 class Settings:
-    """What an agent is told before its first episode.
+    """What an agent is told before its first episode. A paper adds fields, with defaults, in a subclass.
 
     episodes     K, known in advance: it enters the logarithms and term (iv)
     delta        δ, the probability of failure
     bonus_scale  multiplies b; other than 1, the run is outside the paper's premises
     lagged       count episode k after computing Q^k, not before
-    half_step    take line 16's argmin literally, which halves η_k
     """
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
 
     episodes: int
     delta: float = 0.1
     bonus_scale: float = 1.0
     lagged: bool = False
-    half_step: bool = False
 
     def __post_init__(self) -> None:
         if not (isinstance(self.delta, Real) and MIN_DELTA <= self.delta < 1):
             raise InputError(f"delta must be at least {MIN_DELTA:g} and below 1, not {self.delta!r}.")
         if not (isinstance(self.bonus_scale, Real) and 0 <= self.bonus_scale <= MAX_BONUS_SCALE):
             raise InputError(f"bonus_scale must be from 0 to {MAX_BONUS_SCALE:g}, not {self.bonus_scale!r}.")
-        for flag in ("lagged", "half_step"):
-            if getattr(self, flag) not in (True, False):
-                raise InputError(f"{flag} must be true or false, not {getattr(self, flag)!r}.")
-            object.__setattr__(self, flag, bool(getattr(self, flag)))
+        for field in fields(self)[1:]:
+            name, value = field.name, getattr(self, field.name)
+            if type(field.default) is bool and value not in (True, False):
+                raise InputError(f"{name} must be true or false, not {value!r}.")
+            if type(field.default) is float and not (isinstance(value, Real) and isfinite(value)):
+                raise InputError(f"{name} must be a finite number, not {value!r}.")
+            if isinstance(field.default, bool | float):
+                object.__setattr__(self, name, type(field.default)(value))
         object.__setattr__(self, "episodes", whole_number("episodes", self.episodes))
-        object.__setattr__(self, "delta", float(self.delta))
-        object.__setattr__(self, "bonus_scale", float(self.bonus_scale))
+
+    @classmethod
+    def known(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """`given`, less any flag of another paper's that is off. Any other unknown name is refused."""
+        names = [field.name for field in fields(cls)]
+        for name, value in given.items():
+            if name not in names and value is not False:
+                raise unknown("setting", str(name), names[1:])
+        return {name: value for name, value in given.items() if name in names}
+
+    @classmethod
+    def like(cls, other: "Settings") -> Self:
+        """Settings of this class, with the values that `other` shares with it."""
+        names = [field.name for field in fields(cls) if hasattr(other, field.name)]
+        return cls(**{name: getattr(other, name) for name in names})
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -63,7 +83,7 @@ class Settings:
         """
         return np.random.default_rng(np.random.randint(2**31, size=4))
 
-    def offering(self, rng: np.random.Generator) -> "Settings":
+    def offering(self, rng: np.random.Generator) -> Self:
         """Equal settings, whose `rng` is this one."""
         offered = replace(self)
         vars(offered)["rng"] = rng

@@ -1,8 +1,8 @@
-"""The state of Algorithm 1 between two episodes."""
+"""The state of an algorithm between two episodes."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,47 +19,39 @@ from rposat.trace.reported import as_array
 from rposat.trace.settings import MAX_EPISODES
 
 FORMAT = 1
-_SLACK = 1e-6  # for sums that another program made
+SLACK = 1e-6  # for sums that another program made
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """Everything that RPO-SAT remembers after `episode` episodes. Indices count from 0.
+    """The counts after `episode` episodes, with indices from 0. A paper's subclass adds what else it keeps.
 
     transitions        [M,4]    the distinct (h, s, a, s′) seen so far
     transition_counts  [M]      how often each was seen
     cost_sums          [H,S,A]  the sum of the costs seen in each cell
-    value_sums         [H,S]    the sum of V^i_h(s) over the episodes i that visited s at step h
-    v_ref              [H,S]    the reference; 0 where it was never set
-    policy             [H,S,A]  the policy of the next episode
     """
 
     episode: int
     transitions: np.ndarray
     transition_counts: np.ndarray
     cost_sums: np.ndarray
-    value_sums: np.ndarray
-    v_ref: np.ndarray
-    policy: np.ndarray
 
     @classmethod
     def initial(cls, states: int, actions: int, horizon: int) -> "Snapshot":
-        """Line 1: nothing seen, references 0, and the uniform policy."""
-        cells = (horizon, states, actions)
-        return cls(
-            episode=0,
-            transitions=np.zeros((0, 4), np.int64),
-            transition_counts=np.zeros(0, np.int64),
-            cost_sums=np.zeros(cells),
-            value_sums=np.zeros(cells[:2]),
-            v_ref=np.zeros(cells[:2]),
-            policy=np.full(cells, 1 / actions),
+        """Before the first episode."""
+        return Snapshot(
+            0, np.zeros((0, 4), np.int64), np.zeros(0, np.int64), np.zeros((horizon, states, actions))
         )
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(H, S, A)."""
+        return self.cost_sums.shape
 
     @property
     def visits(self) -> np.ndarray:
         """n_h(s,a), int64 [H,S,A]."""
-        visits = np.zeros(self.policy.shape, np.int64)
+        visits = np.zeros(self.shape, np.int64)
         np.add.at(visits, tuple(self.transitions[:, :3].T), self.transition_counts)
         return visits
 
@@ -70,7 +62,7 @@ class Snapshot:
             np.savez_compressed(file, format=FORMAT, **vars(self))
 
     @classmethod
-    def load(cls, path: StrPath) -> "Snapshot":
+    def load(cls, path: StrPath) -> Self:
         known = {"format", *(field.name for field in fields(cls))}
         names = [name for name in npz_names(path) if name in known]
         # A trace has a policy too, which may be too large to read only to refuse it.
@@ -82,23 +74,35 @@ class Snapshot:
             return cls.of_arrays(arrays)
 
     @classmethod
-    def of_arrays(cls, arrays: Mapping[str, Any]) -> "Snapshot":
+    def of_arrays(cls, arrays: Mapping[str, Any]) -> Self:
         if missing := [field.name for field in fields(cls) if field.name not in arrays]:
             raise InputError(f"This is not a snapshot: it lacks {', '.join(missing)}.")
-        return cls(**{field.name: arrays[field.name] for field in fields(cls)}).checked()
+        return cls(**{field.name: arrays[field.name] for field in fields(cls)}).checked()  # type: ignore[return-value]
 
     def checked(self) -> "Snapshot":
         """A copy in int64 and float64, once it is known to be a state that compiled code can read."""
-        policy = _numbers("policy", self.policy, None, 1 + _SLACK)
-        if policy.ndim != 3 or not policy.size:
-            raise InputError(f"policy must have shape [H,S,A], not {list(policy.shape)}.")
-        for h, s in np.argwhere(np.abs(policy.sum(axis=2) - 1) > _SLACK)[:1]:
-            raise InputError(f"policy[{h}, {s}] sums to {policy[h, s].sum():.9g}, not 1.")
-        H, S, A = policy.shape
+        return self._checked_counts(*self._shape_of("cost_sums", self.cost_sums))
+
+    def in_rewards(self) -> Self:
+        """The same state, for an agent that maximises the rewards 1 − c."""
+        return replace(self, cost_sums=self.visits - self.cost_sums)
+
+    @staticmethod
+    def _shape_of(name: str, table: Any) -> tuple[int, ...]:
+        shape = as_array(name, table).shape
+        if len(shape) != 3 or 0 in shape:
+            raise InputError(f"{name} must have shape [H,S,A], not {list(shape)}.")
+        return shape
+
+    def _checked_counts(self, H: int, S: int, A: int) -> "Snapshot":
         episode = _count("episode", self.episode)
-        counts = _numbers("transition_counts", self.transition_counts, None, episode, whole=True).ravel()
+        counts = bounded_numbers(
+            "transition_counts", self.transition_counts, None, episode, whole=True
+        ).ravel()
         rows = self.transitions if len(counts) else np.zeros((0, 4))
-        transitions = _numbers("transitions", rows, (len(counts), 4), np.array([H, S, A, S]) - 1, whole=True)
+        transitions = bounded_numbers(
+            "transitions", rows, (len(counts), 4), np.array([H, S, A, S]) - 1, whole=True
+        )
         if len(np.unique(transitions, axis=0)) < len(transitions):
             raise InputError("transitions lists the same (h, s, a, s′) twice.")
         totals = np.bincount(transitions[:, 0], counts, H)
@@ -106,12 +110,9 @@ class Snapshot:
             raise InputError(
                 f"The counts at step index {h} add up to {totals[h]:.0f}, and episode is {episode}."
             )
-        visits = Snapshot(episode, transitions, counts, policy, policy, policy, policy).visits
-        cost_sums = _numbers("cost_sums", self.cost_sums, (H, S, A), visits * (1 + _SLACK))
-        value_sums = _numbers("value_sums", self.value_sums, (H, S), H * (1 + _SLACK) * visits.sum(axis=2))
-        v_ref = _numbers("v_ref", self.v_ref, (H, S), H * (1 + _SLACK))
-        policy /= policy.sum(axis=2, keepdims=True) if np.abs(policy.sum(axis=2) - 1).max() > 1e-12 else 1
-        return Snapshot(episode, transitions, counts, cost_sums, value_sums, v_ref, policy)
+        visits = Snapshot(episode, transitions, counts, np.empty((H, S, A))).visits
+        cost_sums = bounded_numbers("cost_sums", self.cost_sums, (H, S, A), visits * (1 + SLACK))
+        return Snapshot(episode, transitions, counts, cost_sums)
 
 
 def is_snapshot(array_names: Collection[str]) -> bool:
@@ -121,10 +122,10 @@ def is_snapshot(array_names: Collection[str]) -> bool:
 def _count(name: str, value: Any) -> int:
     """R and MATLAB have no scalars, and write an array of one number."""
     lone = value.reshape(()) if isinstance(value, np.ndarray) and value.size == 1 else value
-    return int(_numbers(name, lone, (), MAX_EPISODES // 2, whole=True))
+    return int(bounded_numbers(name, lone, (), MAX_EPISODES // 2, whole=True))
 
 
-def _numbers(
+def bounded_numbers(
     name: str, value: Any, shape: tuple[int, ...] | None, most: Any, *, whole: bool = False
 ) -> np.ndarray:
     """`value` as an array of numbers from 0 to `most`."""

@@ -35,16 +35,17 @@ class StoredTrace:
         cls,
         trace: Path,
         manifest: Manifest,
-        sizes: tuple[int, int, int],
+        shapes: dict[str, reported.Shape],
         *,
         has_start: bool,
         own: Sequence[str] = (),
     ) -> "StoredTrace":
-        """`sizes` is (H, S, A). `has_start` says that a snapshot was named, so one may lie in the folder.
+        """`shapes` are those of one episode. `has_start` says that a snapshot was named, so one may lie
+        in the folder.
 
         `own` are arrays of the agent's own to read, where the files have them.
         """
-        parts = list(_parts(trace, reported.shapes(*sizes), has_start, own))
+        parts = list(_parts(trace, dict(shapes), has_start, own))
         for part in parts:
             if part.names != parts[0].names:
                 raise InputError(

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from rposat import Settings, load_mdp
-from rposat.agents.reference_loop import ABLATIONS
 from rposat.agents.simplex import kl_step, log_weights_of
-from rposat.generate.snapshots import snapshot
+from rposat.papers.rpo_sat.agents.reference_loop import ABLATIONS
+from rposat.papers.rpo_sat.snapshots.build import snapshot
 from tests.traces import checked, reference_trace, start_of, violated
 
 # With no bonus, Q is 0.4 for an action that has been played and 0 for the other.

@@ -7,10 +7,9 @@ from math import exp, log, sqrt
 import numpy as np
 import pytest
 
-from rposat import MDP, Settings, load_mdp
-from rposat.agents.baselines import BASELINES
-from rposat.generate.snapshots import snapshot
-from rposat.trace import Snapshot
+from rposat import MDP, Settings, Snapshot, load_mdp
+from rposat.papers.rpo_sat.agents.baselines import BASELINES
+from rposat.papers.rpo_sat.snapshots.build import snapshot
 from tests.traces import ARRAYS, checked, start_of, violated
 
 # S = A = H = 2. From state 0, action 0 led to the two states 1 : 3, and action 1 always to state 1.

@@ -5,12 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rposat import MDP, Settings, load_mdp, occupancy
-from rposat.agents.reference import Learner, visited_enough
-from rposat.agents.reference_loop import play_reference
+from rposat import MDP, Settings, Snapshot, load_mdp, occupancy
 from rposat.agents.simplex import project, project_rows
-from rposat.claims.constants import Constants
-from rposat.trace import Snapshot
+from rposat.papers.rpo_sat.agents.reference import Learner, visited_enough
+from rposat.papers.rpo_sat.agents.reference_loop import play_reference
+from rposat.papers.rpo_sat.claims.constants import Constants
 from tests.traces import ARRAYS, reference_trace, start_of
 
 PROJECTIONS = [

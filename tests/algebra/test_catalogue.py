@@ -9,8 +9,8 @@ from sympy import Indexed, Rational, log
 
 import rposat.algebra
 from rposat.algebra import PROOFS
-from rposat.algebra.formulas import BONUS, LOGARITHMS
 from rposat.algebra.kernel import Derivation
+from rposat.papers.rpo_sat.formulas import BONUS, LOGARITHMS
 
 PACKAGE = Path(rposat.algebra.__file__).parent
 HALF = Rational(1, 2)

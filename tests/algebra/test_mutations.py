@@ -10,7 +10,7 @@ import pytest
 from sympy import Rational, sqrt
 
 from rposat.algebra import PROOFS
-from rposat.algebra.formulas import LOWER_ORDER_B7, LOWER_ORDER_B8, H, S, k, n, t
+from rposat.papers.rpo_sat.formulas import LOWER_ORDER_B7, LOWER_ORDER_B8, H, S, k, n, t
 
 HALF, TENTH, NEARLY = Rational(1, 2), Rational(1, 10), Rational(99, 100)
 

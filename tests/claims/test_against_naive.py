@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rposat import MDP, Settings
-from rposat.claims.constants import Constants
+from rposat.papers.rpo_sat.claims.constants import Constants
 from tests.claims.naive import Naive, sat_bound
 from tests.traces import checked, reference_trace
 

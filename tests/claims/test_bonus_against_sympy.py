@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rposat import Settings, load_mdp
+from rposat import Evidence, Settings, load_mdp
 from rposat.algebra import bonus_terms
-from rposat.claims.evidence import Evidence
 from rposat.claims.history import History
 from tests.traces import made_up_trace, reference_trace, start_of
 

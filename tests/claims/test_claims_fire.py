@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from rposat import MDP, Settings, load_mdp
-from rposat.claims.specs import LINE_CLAIMS
 from tests.claims.firing import fires, first, place
 from tests.claims.naive import sat_bound
+from tests.papers import LINE_CLAIMS
 from tests.traces import checked, made_up_trace, reference_trace, tampered, violated
 
 RANDOM = load_mdp("random:states=2,actions=2,horizon=2")

@@ -1,8 +1,8 @@
 from importlib import import_module
 from pathlib import Path
 
-from rposat.claims.catalogue import CLAIMS
 from tests.claims.firing import FIRED
+from tests.papers import CLAIMS
 
 
 def test_every_claim_has_a_test_in_which_it_fires():

@@ -7,7 +7,7 @@ from rposat import InputError, Settings, load_mdp
 from rposat.claims.claim import claim
 from rposat.claims.comparison import Relation, at_most
 from rposat.claims.kernels import tally
-from rposat.claims.specs import LINE_CLAIMS, select
+from tests.papers import LINE_CLAIMS, select
 from tests.traces import checked, made_up_trace, reference_trace, tampered, violated
 
 RANDOM = load_mdp("random:states=2,actions=2,horizon=2")

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from rposat import MDP, Settings, load_mdp
-from rposat.claims.catalogue import CLAIMS
 from tests.claims.firing import fires, first, place
+from tests.papers import CLAIMS
 from tests.traces import checked, made_up_trace, reference_trace, tampered
 
 KAPPA = 1 / (1 - 1 / e)

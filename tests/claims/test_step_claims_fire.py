@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from rposat import MDP, Settings, Snapshot
-from rposat.claims.catalogue import CLAIMS
 from tests.claims.firing import fires
+from tests.papers import CLAIMS
 from tests.traces import checked, reference_trace, tampered, violated
 
 # From state 0, at cost 1, a fair coin leads to a last step that costs 1 or 0. So V*₂ = (1, 0).

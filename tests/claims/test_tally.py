@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from rposat import Settings
 from rposat.claims.comparison import Comparison, Relation
-from rposat.claims.constants import Constants
 from rposat.claims.tally import tally_block, tally_episodes
 from rposat.claims.tolerance import Tolerance
-from rposat.trace import Settings
+from rposat.papers.rpo_sat.claims.constants import Constants
 
 SHAPE = (2, 3, 9)
 AWKWARD = st.sampled_from(

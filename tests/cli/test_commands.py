@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import rposat
-from rposat.claims.catalogue import CLAIMS, ON_REQUEST
+from rposat.papers.rpo_sat.claims.catalogue import ON_REQUEST
+from tests.papers import CLAIMS
 
 RANDOM = "random:states=2,actions=2,horizon=2"
 M = {"horizon": 3, "transitions": [[[0.5, 0.5]], [[0, 1]]], "rewards": [[1], [0]]}
@@ -118,7 +119,7 @@ def test_an_empty_name_is_not_the_default(cli, line):
 
 
 def test_a_violation_from_a_described_snapshot_can_be_repeated(cli):
-    agent = "rposat.studies.faults.policy:Ascent"
+    agent = "rposat.papers.rpo_sat.mutants.policy:Ascent"
     found = rposat.run("random", 3, agent=agent, snapshot={"episode": 10**7, "rng": 4})[
         "policy-step"
     ].first_violation
@@ -141,6 +142,6 @@ def test_what_an_agents_subprocess_prints_stays_out_of_the_json(tmp_path):
 @pytest.mark.parametrize("recipe", [{"rng": None}, {"policy": [[[0.5, 0.5]] * 2] * 2}])
 def test_a_snapshot_that_no_command_builds_gives_no_command(recipe):
     result = rposat.run(
-        RANDOM, 3, agent="rposat.studies.faults.policy:Ascent", snapshot={"episode": 10**7, **recipe}
+        RANDOM, 3, agent="rposat.papers.rpo_sat.mutants.policy:Ascent", snapshot={"episode": 10**7, **recipe}
     )
     assert result["policy-step"].first_violation.command is None

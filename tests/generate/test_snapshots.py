@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rposat
-from rposat import InputError, Snapshot, load_mdp, snapshot, solve
-from rposat.generate import strategies
+from rposat import InputError, Snapshot, load_mdp, snapshot, solve, strategies
 
 RANDOM = load_mdp("random:states=4,actions=2,horizon=3")
 EVENTS = "event-f1,event-f2,event-f3,event-f4"

@@ -3,8 +3,7 @@ import pytest
 from hypothesis import find, given
 from hypothesis import strategies as st
 
-from rposat import occupancy, solve
-from rposat.generate import strategies
+from rposat import occupancy, solve, strategies
 
 
 def has_unreachable_state(mdp):

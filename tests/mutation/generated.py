@@ -13,8 +13,8 @@ import parso
 from cosmic_ray import plugins
 from cosmic_ray.ast import ast_nodes
 
-from rposat.agents.plain import RPOSAT
 from rposat.agents.simplex import project_rows
+from rposat.papers.rpo_sat.agents.plain import RPOSAT
 
 SOURCE = inspect.getsource(project_rows) + inspect.getsource(RPOSAT)
 

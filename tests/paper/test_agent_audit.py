@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 import rposat
-from rposat.agents.registry import find_agent
-from rposat.claims.catalogue import CLAIMS
 from rposat.claims.specs import SPECS
-from rposat.paper.agent_suite import suite_for
+from rposat.papers.rpo_sat.suites.standard import suite_for
+from rposat.plugin.agents import find_agent
+from tests.papers import CLAIMS
 
 pytestmark = pytest.mark.xdist_group("agent-audit")
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/new_bonus.py"

@@ -3,15 +3,15 @@
 from pkgutil import resolve_name
 
 import pytest
+from rposat.report.errata import errata_page
 
 from checks.regenerate import ERRATA_PAGE
 from rposat import InputError
 from rposat.algebra import PROOFS
-from rposat.claims.catalogue import CLAIMS
-from rposat.paper.findings import recorded_verdicts
-from rposat.paper.statements import ERRATA, REFUTED_BY, STATEMENTS, WITNESSES, find_id, foundations
-from rposat.report.errata import errata_page
+from rposat.plugin.statements import ERRATA, REFUTED_BY, find_id, foundations
 from rposat.running.witness import load_witness
+from rposat.studies.audit.findings import recorded_verdicts
+from tests.papers import CLAIMS, STATEMENTS, WITNESSES
 
 LEMMAS = ["5.1", "5.2", "5.3", "5.4", "A.1", "A.3", "B.1", "B.3", "B.4", "B.5", "B.6", "B.7", "B.8"]
 

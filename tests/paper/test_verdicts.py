@@ -6,9 +6,9 @@ from functools import cache
 import pytest
 
 import rposat
-from rposat.paper.findings import Audit
-from rposat.paper.statements import STATEMENTS
-from rposat.paper.verdicts import judge_statement
+from rposat.studies.audit.findings import Audit
+from rposat.studies.audit.verdicts import judge_statement
+from tests.papers import STATEMENTS
 
 RANDOM = "random:states=2,actions=2,horizon=2"
 

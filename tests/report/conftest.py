@@ -3,8 +3,9 @@ import json
 import pytest
 
 import rposat
-from rposat.paper import audit, suite
+from rposat.papers.rpo_sat.suites import audit as suite
 from rposat.report.page.render import html, page_for
+from rposat.studies.audit import audit
 from tests.cli.conftest import cli  # noqa: F401 (a fixture)
 from tests.report.pages import HOSTILE_ACTION, HOSTILE_STATE
 

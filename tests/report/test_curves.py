@@ -8,11 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rposat
-from rposat.claims.specs import select
 from rposat.running.judge import judge
 from rposat.running.run import played
 from rposat.running.thinning import BUCKET_ENDS
-from rposat.running.trial import Trial, start_of
+from tests.papers import Trial, select, start_of
 
 RANDOM = "random:states=2,actions=2,horizon=3"
 BANDIT = "bandit:costs=0.3/0.8"

@@ -1,12 +1,12 @@
 import pytest
-from sympy import Mul, Rational, Symbol, preorder_traversal, sqrt
-
-from rposat.algebra import formulas as f
 from rposat.paper.formulas import FORMULAS, NOTATION
 from rposat.paper.notation import Equal
-from rposat.paper.statements import STATEMENTS
 from rposat.report.page.latex import latex, under_one_root
+from sympy import Mul, Rational, Symbol, preorder_traversal, sqrt
+
+from rposat.papers.rpo_sat import formulas as f
 from rposat.report.page.typesetting import Typesetter
+from tests.papers import STATEMENTS
 from tests.report.pages import assert_self_contained
 
 LINES = list(dict.fromkeys([*NOTATION, *(line for lines in FORMULAS.values() for line in lines)]))

@@ -2,8 +2,9 @@ from itertools import combinations
 
 import pytest
 
-from rposat.paper.statements import STATEMENTS, foundations
+from rposat.plugin.statements import foundations
 from rposat.report.page.graph import NODE_HEIGHT, NODE_WIDTH, lay_out
+from tests.papers import STATEMENTS
 
 
 @pytest.fixture(scope="module")

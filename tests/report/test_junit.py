@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import rposat
-from rposat.paper.findings import Audit
 from rposat.report.junit import is_ours, junit_xml
+from rposat.studies.audit.findings import Audit
 
 MDP = "random:states=2,actions=2,horizon=2"
 

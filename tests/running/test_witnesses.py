@@ -7,13 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rposat import MDP, InputError, Settings, load_mdp, replay, snapshot
-from rposat.claims import precise
-from rposat.claims.evidence import Evidence
+from rposat import MDP, Evidence, InputError, Settings, load_mdp, replay, snapshot, strategies
 from rposat.claims.history import History
-from rposat.generate import strategies
-from rposat.paper.statements import WITNESSES
+from rposat.papers.rpo_sat.claims import precise
 from rposat.running.witness import Limit, Witness, load_witness, save_witness
+from tests.papers import WITNESSES
 from tests.traces import reference_trace
 
 

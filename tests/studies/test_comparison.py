@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import rposat
-from rposat.agents.registry import find_agent
+from rposat.plugin.agents import find_agent
 from rposat.studies.experiments.exponents import fit_exponent, ladder
 from rposat.studies.experiments.lower_bound import lower_bound
 from rposat.studies.experiments.regret_curves import Peak, RunCurves, checkpoints, measure_run

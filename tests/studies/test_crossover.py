@@ -3,9 +3,9 @@ from math import sqrt
 import pytest
 
 import rposat
-from rposat.algebra.formulas import bonus_terms
-from rposat.studies.experiments import crossover
-from rposat.studies.experiments.crossover import crossover_count, least_episodes, measure_crossover
+from rposat.papers.rpo_sat import crossover
+from rposat.papers.rpo_sat.crossover import crossover_count, least_episodes, measure_crossover
+from rposat.papers.rpo_sat.formulas import bonus_terms
 
 ONE_ACTION = "chain:states=1,actions=1,horizon=8"  # every episode visits every cell
 

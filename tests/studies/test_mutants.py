@@ -8,15 +8,15 @@ from functools import cache
 import pytest
 
 import rposat
-from rposat import RPOSAT, InputError
+from rposat import RPOSAT, InputError, Mutant, Variant
 from rposat.claims.outcomes import Violation
-from rposat.claims.specs import LINE_CLAIMS
 from rposat.cli import main
+from rposat.papers.rpo_sat.mutants import MUTANTS, VARIANTS
+from rposat.papers.rpo_sat.mutants.declare import DECLARED
 from rposat.report.mutants import show_mutation
-from rposat.studies.faults import MUTANTS, VARIANTS
-from rposat.studies.faults.declare import DECLARED, Mutant, Variant
-from rposat.studies.faults.findings import Catch, MutantResult
 from rposat.studies.mutation import CASES, examine
+from rposat.studies.mutation_result import Catch, MutantResult
+from tests.papers import LINE_CLAIMS
 
 BY_NAME = {case.name: case for case in CASES}
 # The run at the paper's bonus takes as long as the others together, and no mutant is caught by it alone.

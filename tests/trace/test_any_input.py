@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as numpy_strategies
 
 import rposat
-from rposat.paper.statements import WITNESSES
 from rposat.running.witness import load_witness
 from tests.mdp.test_any_input import damaged
+from tests.papers import WITNESSES
 from tests.trace.samples import SPEC, arrays
 
 quick = settings(max_examples=100)

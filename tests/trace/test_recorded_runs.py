@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rposat
-from rposat.trace import recorder
+from rposat.running import recorder
 from tests.trace.samples import SPEC, arrays, findings, saved_in_parts
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import rposat
 from rposat import InputError, Recorder
-from rposat.trace import recorder
+from rposat.running import recorder
 from tests.trace.samples import EPISODES, SETTINGS, SPEC, arrays, check, findings, live
 
 RUN = arrays()

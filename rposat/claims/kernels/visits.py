@@ -1,14 +1,32 @@
 """Loops over the visited steps of a block."""
 
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
 from rposat.claims.truth import Support
 from rposat.compiled import inlined, kernel
 
-if TYPE_CHECKING:
-    from rposat.claims.counts import Counts, Visits
+
+class Counts(NamedTuple):
+    """By cell (h,s,a), numbered (h·S + s)·A + a. Transitions are counted at the places of the support."""
+
+    visits: np.ndarray  # [HSA]
+    cost_sums: np.ndarray  # [HSA]
+    transitions: np.ndarray  # [H,places] if every step shares one table, else [1,places]
+
+    def copy(self) -> "Counts":
+        return Counts(self.visits.copy(), self.cost_sums.copy(), self.transitions.copy())
+
+
+class Visits(NamedTuple):
+    """The H·B steps of a block."""
+
+    cells: np.ndarray  # [H,B]
+    places: np.ndarray  # [H,B]: where the support holds the transition taken
+    costs: np.ndarray  # [H,B]
+    times: np.ndarray  # [HB]: the episodes in which each cell was visited, cell after cell
+    first_time: np.ndarray  # [HSA+1]: where each cell's begin in `times`
 
 
 @inlined
@@ -54,7 +72,7 @@ def group_by_cell(cells: np.ndarray, times: np.ndarray, first_time: np.ndarray) 
 
 
 @kernel
-def add_visits(counts: "Counts", visits: "Visits") -> None:
+def add_visits(counts: Counts, visits: Visits) -> None:
     H, B = visits.cells.shape
     for h in range(H):
         transitions = counts.transitions[h % len(counts.transitions)]
@@ -67,8 +85,8 @@ def add_visits(counts: "Counts", visits: "Visits") -> None:
 @kernel
 def visited_estimates(
     support: Support,
-    counts: "Counts",
-    visits: "Visits",
+    counts: Counts,
+    visits: Visits,
     v_star: np.ndarray,
     by_visit: np.ndarray,
     by_successor: np.ndarray,
@@ -98,32 +116,21 @@ def visited_estimates(
 
 
 @kernel
-def replay_references(
-    states: np.ndarray,
-    v: np.ndarray,
-    visits_to_fire: np.ndarray,
-    carried: tuple[np.ndarray, np.ndarray, np.ndarray],
-    numbers: np.ndarray,
-    flags: np.ndarray,
+def recur_at_visits(
+    visits: Visits, keep: np.ndarray, add: np.ndarray, lagged: bool, carried: np.ndarray, out: np.ndarray
 ) -> None:
-    """Lines 18–19 for every state. Advances `carried`: visits, sums of V, and whether it ever fired [H,S].
-
-    numbers [2,H,S,B] gets n_h^k(s) and the sum of V at visits; flags [2,H,S,B] gets "fires" and "is set".
-    """
-    visits, value_sums, is_set = carried
-    H, S, B = v.shape
-    for h in range(H):
-        for s in range(S):
-            n, total, fired = visits[h, s], value_sums[h, s], is_set[h, s]
-            for t in range(B):
-                here = states[h, t] == s
-                n += here
-                total += v[h, s, t] if here else 0.0
-                fires = n >= visits_to_fire[t]
-                fired |= fires
-                numbers[0, h, s, t], numbers[1, h, s, t] = n, total
-                flags[0, h, s, t], flags[1, h, s, t] = fires, fired
-            visits[h, s], value_sums[h, s], is_set[h, s] = n, total, fired
+    """x ← keep·x + add at each visit to a cell, into `out` [cells,B]. Advances `carried` [cells]."""
+    pairs = len(carried) // len(keep)
+    for cell in range(len(carried)):
+        x, h, first, row = carried[cell], cell // pairs, 0, out[cell]
+        for index in range(visits.first_time[cell], visits.first_time[cell + 1]):
+            t = int(np.int64(visits.times[index]))
+            for episode in range(first, t + lagged):
+                row[episode] = x
+            x, first = keep[h, t] * x + add[h, t], t + lagged
+        for episode in range(first, len(row)):
+            row[episode] = x
+        carried[cell] = x
 
 
 @kernel

@@ -5,17 +5,18 @@ That is exact at the last step, where V_{H+1} = 0 leaves neither variance nor te
 sooner. As S and H grow, (q/p)² approaches S²√(AH³K).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 from sympy import Expr, Rational, Symbol, expand
 
-from rposat.agents.registry import REFERENCE
-from rposat.algebra import formulas
 from rposat.claims.comparison import Comparison
-from rposat.claims.evidence import Evidence
 from rposat.mdp import MDP
+from rposat.papers.rpo_sat import formulas
+from rposat.papers.rpo_sat.claims.evidence import Evidence
+from rposat.plugin.loaded import LoadedPaper
 from rposat.studies.experiments.intervals import Verdict
 from rposat.studies.experiments.repeats import watched
 from rposat.trace import Settings
@@ -44,6 +45,18 @@ class Crossover:
     verdict: Verdict
 
 
+@dataclass(frozen=True)
+class Crossovers:
+    """Where u beats the classic bonus. Below `least_episodes`, it cannot on any MDP of these sizes."""
+
+    least_episodes: int | None
+    runs: tuple[Crossover, ...]
+
+
+def gathered(mdp: MDP, settings: Settings, runs: Sequence[Crossover]) -> Crossovers:
+    return Crossovers(least_episodes(mdp.states, mdp.actions, mdp.horizon, settings.delta), tuple(runs))
+
+
 def crossover_count(S: int, A: int, H: int, K: int, delta: float = 0.1, variance: float = 0) -> int | None:
     """The least n ≥ 2 with u below the classic bonus, when term (iii) is 0. None if there is none."""
     f = formulas
@@ -69,13 +82,21 @@ def least_episodes(S: int, A: int, H: int, delta: float = 0.1) -> int | None:
     return enough
 
 
-def measure_crossover(mdp: MDP, settings: Settings, seed: int) -> Crossover:
+def measure(paper: LoadedPaper, mdp: MDP, settings: Settings, seed: int) -> Crossover:
     """Play RPO-SAT until the bonus that it reports at the last step is below the classic one."""
     sizes = mdp.states, mdp.actions, mdp.horizon, settings.episodes
     count = crossover_count(*sizes, settings.delta)
     seen = _Wins()
     unscaled = replace(settings, bonus_scale=1.0)
-    watched(mdp, REFERENCE, unscaled, seed, watcher=seen, until=lambda _: seen.at_last_step)
+    watched(
+        paper,
+        mdp,
+        paper.lineage[-1].default_agent,
+        unscaled,
+        seed,
+        watcher=seen,
+        until=lambda _: seen.at_last_step,
+    )
     verdict: Verdict = "contradicted"
     if count is not None and seen.largest_count >= count:
         verdict = "confirmed" if seen.count == count and seen.at_last_step else "contradicted"

@@ -1,16 +1,14 @@
-"""The page of `audit`, for the paper or for an agent in the place of RPO-SAT."""
+"""The page of `audit`, for the paper or for an agent in the place of its own."""
 
 from collections import defaultdict
 from typing import NamedTuple
 
-from rposat.claims.catalogue import CLAIMS
-from rposat.paper.formulas import FORMULAS, NOTATION
-from rposat.paper.statements import ERRATA, STATEMENTS
+from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page import graph
 from rposat.report.page.page import Page
 from rposat.report.page.plot import Plot
 from rposat.report.page.run_page import by_family, is_over_episodes
-from rposat.report.page.run_plots import bound_plot, overview, timeline
+from rposat.report.page.run_plots import bound_plot, milestones_of, overview, timeline
 from rposat.report.page.stored import Audit, Bound
 from rposat.report.page.wording import slug, usage
 
@@ -24,15 +22,16 @@ class ShownBound(NamedTuple):
     tighter: tuple[str, float] | None
 
 
-def audit_page(audit: Audit) -> Page:
+def audit_page(audit: Audit, paper: LoadedPaper) -> Page:
+    outline, statements = paper.outline, paper.outline.statements
     from_start = {name: run for name, run in audit.runs.items() if run.curves and not run.from_episode}
-    milestones = [timeline(from_start)] if from_start else []
-    overviews = {name: overview(run, f"{slug(name)}-") for name, run in from_start.items()}
-    bounds = _closest_calls(audit)
+    milestones = [timeline(paper, from_start)] if from_start and milestones_of(paper) else []
+    overviews = {name: overview(paper, run, f"{slug(name)}-") for name, run in from_start.items()}
+    bounds = _closest_calls(paper, audit)
     by_verdict = defaultdict(list)
     for id, found in audit.statements.items():
         by_verdict[found.word].append(id)
-    rests_on = {id: STATEMENTS[id].rests_on if id in STATEMENTS else () for id in audit.statements}
+    rests_on = {id: statements[id].rests_on if id in statements else () for id in audit.statements}
     context = {
         "audit": audit,
         "by_verdict": by_verdict,
@@ -44,13 +43,13 @@ def audit_page(audit: Audit) -> Page:
         "graph": graph.lay_out(rests_on) if rests_on else None,
         "node": (graph.NODE_WIDTH, graph.NODE_HEIGHT),
         "used_by": {id: [other for other in rests_on if id in rests_on[other]] for id in rests_on},
-        "statements": STATEMENTS,
+        "statements": statements,
         "equations": {id for id in audit.statements if id.startswith("eq-")},
-        "left_out": len(STATEMENTS.keys() - audit.statements.keys()),
-        "errata": [one for one in ERRATA.values() if set(one.statements) & audit.statements.keys()],
-        "formulas": FORMULAS,
-        "notation": NOTATION,
-        "families": by_family(audit.claims),
+        "left_out": len(statements.keys() - audit.statements.keys()),
+        "errata": [one for one in outline.errata.values() if set(one.statements) & audit.statements.keys()],
+        "notation": paper.extra("notation", ()),
+        "against": paper.base if paper.base and audit.inheritance else paper,
+        "families": by_family(paper, audit.claims),
         "milestones": milestones,
         "overviews": overviews,
         "bounds": bounds,
@@ -60,16 +59,17 @@ def audit_page(audit: Audit) -> Page:
         *(plot for some in overviews.values() for plot in some),
         *(one.plot for one in bounds),
     ]
-    title = f"An audit of {audit.agent} in the place of RPO-SAT" if audit.agent else "An audit of RPO-SAT"
-    return Page("audit.html", title, audit, context, plots)
+    stand_in = f"{audit.agent} in the place of " if audit.agent and not audit.inheritance else ""
+    title = f"An audit of {stand_in}{paper.algorithm}"
+    return Page(paper, "audit.html", title, audit, context, plots)
 
 
-def _closest_calls(audit: Audit) -> list[ShownBound]:
+def _closest_calls(paper: LoadedPaper, audit: Audit) -> list[ShownBound]:
     """Each bound in one run: where it failed, or else came closest, among the runs that count most."""
     found: dict[tuple[str, str], list[tuple[str, Bound]]] = defaultdict(list)
     for name, run in audit.runs.items():
         for bound in run.curves.bounds if run.curves else ():
-            if bound.claim in audit.claims and is_over_episodes(bound.claim):
+            if bound.claim in audit.claims and is_over_episodes(paper, bound.claim):
                 found[bound.claim, bound.part].append((name, bound))
 
     def telling(candidate: tuple[str, Bound]) -> tuple[bool, bool, bool, bool, float]:
@@ -83,6 +83,6 @@ def _closest_calls(audit: Audit) -> list[ShownBound]:
         closer = worst.rank(worst.worst) > bound.rank(bound.worst) and worst.exercised[worst.worst]
         differs = usage(worst.usage[worst.worst]) != usage(bound.usage[bound.worst])
         tighter = (other, worst.usage[worst.worst]) if closer and differs else None
-        shown.append(ShownBound(claim, name, bound_plot(audit.runs[name], bound), tighter))
-    order = {id: place for place, id in enumerate(CLAIMS)}
+        shown.append(ShownBound(claim, name, bound_plot(paper, audit.runs[name], bound), tighter))
+    order = {id: place for place, id in enumerate(paper.catalogue.claims)}
     return sorted(shown, key=lambda one: order.get(one.claim, len(order)))

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from pydantic import Field
 
 from rposat.errors import printable
+from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page.page import Page
 from rposat.report.page.plot import BLUE, GREEN, GREY, INK, Plot, logarithmic
 from rposat.report.page.stored import Count, Number, Stored
@@ -56,7 +57,7 @@ class LeastScales(Study):
     agents: dict[str, Slack]
 
 
-def calibration_page(study: Calibration) -> Page:
+def calibration_page(study: Calibration, paper: LoadedPaper) -> Page:
     caption = (
         "An event is confirmed when its whole interval is below what the paper "
         "allows, in runs where it could occur."
@@ -65,16 +66,20 @@ def calibration_page(study: Calibration) -> Page:
     plot = Plot(
         "failure-rates", "How often each event occurred", caption, partial(_draw_rates, study), size, margins
     )
-    return Page("calibrate.html", "How often the failure events occur", study, {"study": study}, [plot])
+    return Page(
+        paper, "calibrate.html", "How often the failure events occur", study, {"study": study}, [plot]
+    )
 
 
-def least_scale_page(study: LeastScales) -> Page:
+def least_scale_page(study: LeastScales, paper: LoadedPaper) -> Page:
     caption = "The share of runs in which optimism was never violated, at each scale tried."
     plots = [
         Plot(f"least-scale-{slug(name)}", name, caption, partial(_draw_search, study.share, slack))
         for name, slack in study.agents.items()
     ]
-    return Page("least_scale.html", "The least bonus that keeps optimism", study, {"study": study}, plots)
+    return Page(
+        paper, "least_scale.html", "The least bonus that keeps optimism", study, {"study": study}, plots
+    )
 
 
 def _draw_rates(study: Calibration, axes: Axes) -> None:

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from pydantic import Field
 
 from rposat.errors import printable
+from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page.page import Page
 from rposat.report.page.plot import INK, Plot, logarithmic, positive
 from rposat.report.page.stored import Columns, Count, Number, Stored
@@ -78,10 +79,10 @@ class Standings(Study):
     seeds: list[int]
     agents: dict[str, Standing] = Field(min_length=1)
     lower_bound: LowerBound | None
-    crossover: Crossovers
+    crossover: Crossovers | None
 
 
-def compare_page(study: Standings) -> Page:
+def compare_page(study: Standings, paper: LoadedPaper) -> Page:
     legend = 0.17 * ceil((len(study.agents) + 1) / 3)
     bands = (
         f"The mean over {len(study.seeds)} seeds, "
@@ -111,7 +112,9 @@ def compare_page(study: Standings) -> Page:
     ]
     linear = partial(_draw, study, "regret", linear=True)
     plots.insert(0, replace(plots[0], name="regret-linear", title="Regret, on linear axes", draw=linear))
-    return Page("compare.html", f"Agents compared on {study.mdp or 'an MDP'}", study, {"study": study}, plots)
+    return Page(
+        paper, "compare.html", f"Agents compared on {study.mdp or 'an MDP'}", study, {"study": study}, plots
+    )
 
 
 def _draw(study: Standings, measure: str, axes: Axes, *, linear: bool = False) -> None:

@@ -4,10 +4,11 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
+from rposat.plugin.loaded import LoadedPaper
 from rposat.report.mutants import MEANINGS
 from rposat.report.page.page import Page
 from rposat.report.page.stored import Count, Judged, Number, Stored, StoredViolation
-from rposat.studies.faults.findings import MutantOutcome, VariantOutcome
+from rposat.studies.mutation_result import MutantOutcome, VariantOutcome
 
 
 class Catch(Stored):
@@ -51,5 +52,5 @@ class Mutation(Judged):
     variants: dict[str, Variant]
 
 
-def mutants_page(found: Mutation) -> Page:
-    return Page("mutants.html", "What the checks catch", found, {"found": found, "meanings": MEANINGS})
+def mutants_page(found: Mutation, paper: LoadedPaper) -> Page:
+    return Page(paper, "mutants.html", "What the checks catch", found, {"found": found, "meanings": MEANINGS})

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page.plot import Plot
 from rposat.report.page.stored import Judged
 
@@ -12,6 +13,7 @@ from rposat.report.page.stored import Judged
 class Page:
     """`context` is what the template shows, and `plots` are all the figures among it."""
 
+    paper: LoadedPaper
     template: str
     title: str
     judged: Judged

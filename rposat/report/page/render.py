@@ -3,15 +3,18 @@
 import re
 from base64 import b64encode
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rposat.claims.catalogue import CLAIMS
+from rposat.default import DEFAULT_PAPER
 from rposat.errors import InputError, printable
 from rposat.files import check_format, located
+from rposat.plugin.load import AnyPaper, load_paper, stored_paper
+from rposat.plugin.loaded import LoadedPaper
+from rposat.plugin.paper import Paper
 from rposat.report.page import stored, wording
 from rposat.report.page.audit_page import audit_page
 from rposat.report.page.calibration_page import Calibration, LeastScales, calibration_page, least_scale_page
@@ -22,11 +25,12 @@ from rposat.report.page.plot import Plot, house_style
 from rposat.report.page.run_page import run_page
 from rposat.report.page.suite_pages import Gate, Sweep, gate_page, sweep_page
 from rposat.report.page.typesetting import Typesetter
+from rposat.running.commands import command
 from rposat.running.documents import FORMAT
 from rposat.schema import validated
 
 # For each kind of document, the parts that its page reads and what makes the page.
-_PAGES: dict[str, tuple[Any, Callable[[Any], Page]]] = {
+_PAGES: dict[str, tuple[Any, Callable[[Any, LoadedPaper], Page]]] = {
     "run": (stored.Run, run_page),
     "audit": (stored.Audit, audit_page),
     "gate": (Gate, gate_page),
@@ -36,6 +40,8 @@ _PAGES: dict[str, tuple[Any, Callable[[Any], Page]]] = {
     "calibrate": (Calibration, calibration_page),
     "least-scale": (LeastScales, least_scale_page),
 }
+# For results that are of several papers, or of none.
+_NO_PAPER = Paper(id="none", title="", agents={"none": object})
 # A sign for each word, so that no colour has to be seen.
 _SIGNS = {
     **dict.fromkeys(("held", "supported", "passed", "confirmed", "better"), "✓"),
@@ -48,8 +54,11 @@ _SIGNS = {
 }
 
 
-def page_for(document: Any, *, where: str) -> Page:
-    """Any fault of the document is an InputError that opens with `where`."""
+def page_for(document: Any, *, where: str, paper: AnyPaper = None) -> Page:
+    """Any fault of the document is an InputError that opens with `where`.
+
+    `paper` is for one that is not installed.
+    """
     with located(where):
         if not (isinstance(document, dict) and "format" in document):
             raise InputError("These are not results of rposat, which --out and --json write.")
@@ -57,18 +66,22 @@ def page_for(document: Any, *, where: str) -> Page:
         kind = document.get("document")
         if not isinstance(kind, str):
             raise InputError('It has no "document" that names the command whose results it holds.')
+        id = document.get("paper", DEFAULT_PAPER) if kind in _PAGES else None
+        paper = load_paper(_NO_PAPER) if id is None else stored_paper(str(id), paper)
     if kind not in _PAGES:
         members = {
             key: value for key, value in document.items() if key not in ("format", "document", "verdict")
         }
         judged = validated(stored.Judged, document, where=where)
-        return Page("generic.html", f"Results of {kind}", judged, {"members": members})
+        return Page(paper, "generic.html", f"Results of {kind}", judged, {"members": members})
     parts, make = _PAGES[kind]
-    return make(validated(parts, document, where=where))
+    judged = validated(parts, document, where=where)
+    with located(where):
+        return make(judged, paper)
 
 
 def html(page: Page) -> str:
-    template = _environment().get_template(page.template)
+    template = _environment(page.paper).get_template(page.template)
     with house_style():
         text = template.render(
             page.context, title=page.title, judged=page.judged, plots=page.plots, typeset=Typesetter()
@@ -77,9 +90,9 @@ def html(page: Page) -> str:
 
 
 @cache
-def _environment() -> Environment:
+def _environment(paper: LoadedPaper) -> Environment:
     environment = Environment(
-        loader=PackageLoader(__package__),
+        loader=ChoiceLoader([FileSystemLoader(paper.extra("templates", ())), PackageLoader(__package__)]),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_as_text,
@@ -92,11 +105,16 @@ def _environment() -> Environment:
         "percent",
         "slug",
         "with_scripts",
-        "title_of",
-        "statement_of",
     )
     environment.filters |= {name: getattr(wording, name) for name in names} | {"data_url": _data_url}
-    environment.globals |= {"SIGNS": _SIGNS, "CLAIMS": CLAIMS}
+    environment.filters |= {
+        name: partial(getattr(wording, name), paper) for name in ("title_of", "statement_of")
+    }
+    environment.globals |= {
+        "SIGNS": _SIGNS,
+        "paper": paper,
+        "for_paper": lambda *words: command(*words, *paper.words or ()),
+    }
     return environment
 
 

@@ -2,49 +2,50 @@
 
 from collections.abc import Iterable, Mapping
 
-from rposat.claims.catalogue import CLAIMS, FAMILIES
+from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page.page import Page
-from rposat.report.page.run_plots import MILESTONES, bound_plot, overview
+from rposat.report.page.run_plots import bound_plot, milestones_of, overview
 from rposat.report.page.stored import Claim, Run
 
 
-def run_page(run: Run) -> Page:
+def run_page(run: Run, paper: LoadedPaper) -> Page:
     # A claim about one step has one point, which its row of the table gives.
     bounds = [
-        (bound.claim, bound_plot(run, bound))
+        (bound.claim, bound_plot(paper, run, bound))
         for bound in (run.curves.bounds if run.curves else ())
-        if bound.claim in run.claims and is_over_episodes(bound.claim)
+        if bound.claim in run.claims and is_over_episodes(paper, bound.claim)
     ]
-    plots = overview(run)
+    plots = overview(paper, run)
     context = {
         "run": run,
-        "families": by_family(run.claims),
+        "families": by_family(paper, run.claims),
         "held": with_outcome(run.claims, "held"),
         "violated": sorted(with_outcome(run.claims, "violated"), key=lambda id: _earliest(run.claims[id])),
         "vacuous": with_outcome(run.claims, "vacuous"),
         "skipped": with_outcome(run.claims, "skipped"),
         "overview": plots,
         "bounds": bounds,
-        "milestones": MILESTONES,
+        "milestones": milestones_of(paper),
     }
     title = f"{run.agent or 'An agent'} on {run.mdp or 'an MDP'}"
-    return Page("run.html", title, run, context, [*plots, *(plot for _, plot in bounds)])
+    return Page(paper, "run.html", title, run, context, [*plots, *(plot for _, plot in bounds)])
 
 
-def is_over_episodes(claim: str) -> bool:
-    return not (claim in CLAIMS and CLAIMS[claim].of_step)
+def is_over_episodes(paper: LoadedPaper, claim: str) -> bool:
+    return not (claim in paper.catalogue.claims and paper.catalogue.claims[claim].of_step)
 
 
 def with_outcome(claims: Mapping[str, Claim], outcome: str) -> list[str]:
     return [id for id, claim in claims.items() if claim.outcome == outcome]
 
 
-def by_family(ids: Iterable[str]) -> dict[str, list[str]]:
+def by_family(paper: LoadedPaper, ids: Iterable[str]) -> dict[str, list[str]]:
     given = list(ids)
     families = {
-        name: [claim.id for claim in family if claim.id in given] for name, family in FAMILIES.items()
+        name: [claim.id for claim in family if claim.id in given]
+        for name, family in paper.catalogue.families.items()
     }
-    families["Other claims"] = [id for id in given if id not in CLAIMS]
+    families["Other claims"] = [id for id in given if id not in paper.catalogue.claims]
     return {name: members for name, members in families.items() if members}
 
 

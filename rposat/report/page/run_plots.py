@@ -1,4 +1,4 @@
-"""A run over its episodes: each bound, the regret, the bonus by term, and the reference's error."""
+"""A run over its episodes: each bound, the regret, and when it reached the paper's milestones."""
 
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -8,22 +8,19 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from rposat.errors import printable
+from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page.plot import (
     BLUE,
     FLOOR,
-    GREEN,
     GREY,
     INK,
-    ORANGE,
-    PINK,
     RED,
     SHADE,
-    SKY,
     Plot,
     logarithmic,
     positive,
 )
-from rposat.report.page.stored import Bonus, Bound, Curves, Run
+from rposat.report.page.stored import Bound, Curves, Run
 from rposat.report.page.wording import count, number, slug, usage
 
 
@@ -36,41 +33,27 @@ class Milestone(NamedTuple):
     meaning: str
 
 
-MILESTONES = {
-    "q_leaves_zero": Milestone("Q", "o", BLUE, "Q leaves 0"),
-    "first_reference": Milestone("R", "s", GREEN, "First reference set"),
-    "last_reference": Milestone("", "|", GREEN, "Last new reference set"),
-    "u_wins": Milestone("u", "^", RED, "u first wins"),
-}
-_TERMS = {"i": (GREEN, ":"), "ii": (ORANGE, "-."), "iii": (PINK, "-"), "iv": (SKY, (0, (5, 1.5)))}
+Milestones = Mapping[str, Milestone]
 
 
-def overview(run: Run, prefix: str = "") -> list[Plot]:
-    """The regret, the bonus and the reference, as far as the run has them. `prefix` opens their names."""
+def milestones_of(paper: LoadedPaper) -> Milestones:
+    return getattr(paper.extra("figures"), "MILESTONES", {})
+
+
+def overview(paper: LoadedPaper, run: Run, prefix: str = "") -> list[Plot]:
+    """The regret, and the paper's own plots. `prefix` opens their names."""
     curves = run.curves
     if curves is None:
         return []
-    total = (
-        f"{number(run.regret, 4)} in all, in costs. A slope of 1 is no learning, and ½ is the paper's rate."
-    )
-    plots = [Plot(f"{prefix}regret", "Regret", total, partial(_draw_regret, run, curves))]
-    if bonus := curves.bonus:
-        cell = (
-            f"At step 1, state {bonus.state!r}, action {bonus.action!r}: "
-            "the best action at the likeliest start."
-        )
-        plots.append(Plot(f"{prefix}bonus", "The bonus by term", cell, partial(_draw_bonus, run, bonus)))
-    by_claim = {bound.claim: bound for bound in curves.bounds}
-    if printed := by_claim.get("reference-bound-printed"):
-        caption = "The largest distance from V* among the references that are set."
-        if repaired := by_claim.get("reference-bound"):
-            caption += " The repaired bound differs between states, and is shown where it is tightest."
-        draw = partial(_draw_reference, run, printed, repaired)
-        plots.append(Plot(f"{prefix}reference", "The reference's error", caption, draw))
-    return plots
+    total = f"{number(run.regret, 4)} in all. A slope of 1 is no learning, and ½ is a regret of order √t."
+    plots = [
+        Plot(f"{prefix}regret", "Regret", total, partial(_draw_regret, milestones_of(paper), run, curves))
+    ]
+    figures = paper.extra("figures")
+    return plots + (figures.overview(run, curves, prefix) if figures else [])
 
 
-def bound_plot(run: Run, bound: Bound) -> Plot:
+def bound_plot(paper: LoadedPaper, run: Run, bound: Bound) -> Plot:
     point = bound.worst
     violated, exercised, _ = bound.rank(point)
     lead = "Worst violation" if violated else "Closest call" if exercised else "Never exercised. Nearest"
@@ -80,18 +63,18 @@ def bound_plot(run: Run, bound: Bound) -> Plot:
         caption += " Usage is measured from the middle, since 0 is a bound too."
     name = f"bound-{slug(bound.claim)}" + f"--{slug(bound.part.replace(' ', '-'))}" * bool(bound.part)
     title = bound.claim + f": {bound.part}" * bool(bound.part)
-    return Plot(name, title, caption, partial(_draw_bound, run, bound))
+    return Plot(name, title, caption, partial(_draw_bound, milestones_of(paper), run, bound))
 
 
-def timeline(runs: Mapping[str, Run]) -> Plot:
+def timeline(paper: LoadedPaper, runs: Mapping[str, Run]) -> Plot:
     """For runs from episode 1."""
 
     def draw(axes: Axes) -> None:
         rows, lengths = np.arange(len(runs)), [float(run.episodes) for run in runs.values()]
         logarithmic(axes, "x", [1], lengths)
         axes.hlines(rows, 1, lengths, color=SHADE, linewidth=11)
-        for name, (_, marker, colour, meaning) in MILESTONES.items():
-            at = [(run.curves and getattr(run.curves.milestones, name)) or np.nan for run in runs.values()]
+        for name, (_, marker, colour, meaning) in milestones_of(paper).items():
+            at = [run.reached(name) or np.nan for run in runs.values()]
             size = 10 if marker == "|" else 5.5
             axes.plot(np.array(at, float), rows, marker, color=colour, label=meaning, ms=size, mew=1.4)
         axes.set_yticks(rows, [printable(name) for name in runs])
@@ -99,25 +82,24 @@ def timeline(runs: Mapping[str, Run]) -> Plot:
         axes.spines["left"].set_visible(False)
         axes.tick_params(axis="y", length=0)
 
-    caption = "Until Q leaves 0 the policy never moves, and until u wins the bonus is the classic one."
+    caption = paper.extra("figures").TIMELINE_CAPTION
     size, margins = (9, 0.9 + 0.27 * len(runs)), (1.3, 0.75, 0.15, 0.05)
     return Plot("milestones", "When each run reached each regime", caption, draw, size, margins)
 
 
-def _played(run: Run, episodes: Iterable[int]) -> np.ndarray:
+def played(run: Run, episodes: Iterable[int]) -> np.ndarray:
     """Counted in whole numbers from the snapshot, whose own counts are drawn at 1."""
     return np.array([max(episode - run.from_episode, 1) for episode in episodes], float)
 
 
-def _over_episodes(axes: Axes, run: Run, *values: np.ndarray | list[float]) -> None:
+def over_episodes(axes: Axes, milestones: Milestones, run: Run, *values: np.ndarray | list[float]) -> None:
     logarithmic(axes, "x", [1, float(run.episodes)])
     logarithmic(axes, "y", *values)
     axes.set_xlabel("episodes since the snapshot" if run.from_episode else "episode", labelpad=2)
-    assert run.curves
     reached = {
         letter: episode - run.from_episode
-        for name, (letter, *_) in MILESTONES.items()
-        if letter and (episode := getattr(run.curves.milestones, name))
+        for name, (letter, *_) in milestones.items()
+        if letter and (episode := run.reached(name))
     }
     # Letters that would collide lean apart.
     span, order = np.log10(max(run.episodes, 10)), sorted(reached, key=reached.__getitem__)
@@ -131,9 +113,9 @@ def _over_episodes(axes: Axes, run: Run, *values: np.ndarray | list[float]) -> N
         axes.text(at, 1.01, letter, transform=axes.get_xaxis_transform(), ha=side, va="bottom", color=GREY)
 
 
-def _draw_bound(run: Run, bound: Bound, axes: Axes) -> None:
-    x, left, right = _played(run, bound.episode), np.array(bound.left), np.array(bound.right)
-    _over_episodes(axes, run, left, right)
+def _draw_bound(milestones: Milestones, run: Run, bound: Bound, axes: Axes) -> None:
+    x, left, right = played(run, bound.episode), np.array(bound.left), np.array(bound.right)
+    over_episodes(axes, milestones, run, left, right)
     axes.plot(x, positive(right), "--", color=INK, label="right side", zorder=2.5, marker="_" * (len(x) < 5))
     axes.plot(x, positive(left), color=BLUE, label="left side", marker=".", ms=2.5)
     at_height = axes.get_xaxis_transform()
@@ -147,13 +129,13 @@ def _draw_bound(run: Run, bound: Bound, axes: Axes) -> None:
         axes.plot(
             x[zero], [0.02] * zero.sum(), "v", color=BLUE, ms=2.5, transform=at_height, label="left side ≤ 0"
         )
-    _mark_violations(axes, x, left, np.array(bound.violated))
+    mark_violations(axes, x, left, np.array(bound.violated))
     if bound.exercised[worst := bound.worst] and not bound.violated[worst]:
         height = max(left[worst], axes.get_ylim()[0])
         axes.plot(x[worst], height, "o", mfc="none", mec=INK, ms=7, label="closest call", clip_on=False)
 
 
-def _mark_violations(
+def mark_violations(
     axes: Axes,
     x: np.ndarray,
     left: np.ndarray,
@@ -168,39 +150,9 @@ def _mark_violations(
         axes.plot(x[violated], height[violated], marker, color=RED, ms=4, label=label, clip_on=False)
 
 
-def _draw_regret(run: Run, curves: Curves, axes: Axes) -> None:
-    x, regret = _played(run, curves.episode), positive(curves.regret)
+def _draw_regret(milestones: Milestones, run: Run, curves: Curves, axes: Axes) -> None:
+    x, regret = played(run, curves.episode), positive(curves.regret)
     order = np.sqrt(float(run.states * run.actions * run.horizon**3) * x)
-    _over_episodes(axes, run, regret, order)
+    over_episodes(axes, milestones, run, regret, order)
     axes.plot(x, regret, color=BLUE, label="regret", marker=".", ms=2.5)
     axes.plot(x, order, "--", color=GREY, linewidth=1, label="√(SAH³t), for its slope alone")
-
-
-def _draw_bonus(run: Run, bonus: Bonus, axes: Axes) -> None:
-    x = _played(run, bonus.episode)
-    terms: dict[str, np.ndarray] = {name: np.array(term) for name, term in bonus.terms.items()}
-    classic = terms.pop("classic")
-    u = np.sum(list(terms.values()), axis=0)
-    # Term (iii) rises from 0, and would take up the whole axis on its way.
-    _over_episodes(axes, run, u, classic, bonus.reported, terms["i"], terms["i"] / 10)
-    axes.plot(x, positive(bonus.reported), color=BLUE, linewidth=5, alpha=0.25, label="the agent's b")
-    axes.plot(x, positive(u), color=BLUE, label="u", marker="." * (len(x) < 5))
-    axes.plot(x, positive(classic), "--", color=INK, label="classic bonus")
-    for name, (colour, dashes) in _TERMS.items():
-        axes.plot(
-            x, positive(terms[name]), color=colour, linestyle=dashes, linewidth=1.1, label=f"term ({name})"
-        )
-
-
-def _draw_reference(run: Run, printed: Bound, repaired: Bound | None, axes: Axes) -> None:
-    x, error = _played(run, printed.episode), np.array(printed.left)
-    _over_episodes(axes, run, error, printed.right, repaired.right if repaired else [])
-    axes.plot(x, positive(error), color=BLUE, label="largest error", marker=".", ms=2.5)
-    axes.axhline(printed.right[0], linestyle="--", color=INK, label="√(H/S), printed")
-    if repaired:
-        at = _played(run, repaired.episode)
-        axes.plot(
-            at, positive(repaired.right), "-.", color=GREEN, label="S̄/n, repaired", marker="_" * (len(at) < 5)
-        )
-        _mark_violations(axes, at, np.array(repaired.left), np.array(repaired.violated), "above S̄/n", "+")
-    _mark_violations(axes, x, error, np.array(printed.violated), "above √(H/S)")

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from rposat.claims.outcomes import Label, Outcome, Violation
-from rposat.paper.statements import Derivation
-from rposat.paper.verdicts import Verdict
+from rposat.claims.outcomes import Outcome, Violation
+from rposat.plugin.statements import Derivation
+from rposat.studies.audit.verdicts import Verdict
 
 # JSON has null for a number that is not finite.
 Number = Annotated[float, BeforeValidator(lambda value: nan if value is None else value)]
@@ -56,27 +56,12 @@ class Bound(Columns):
         return max(range(len(self.episode)), key=self.rank)
 
 
-class Milestones(Stored):
-    q_leaves_zero: Count | None
-    first_reference: Count | None
-    last_reference: Count | None
-    u_wins: Count | None
-
-
-class Bonus(Columns):
-    state: Label
-    action: Label
-    episode: list[Count]
-    terms: dict[Literal["i", "ii", "iii", "iv", "classic"], list[Number]] = Field(min_length=5)
-    reported: list[Number]
-
-
 class Curves(Stored):
     episode: list[Count] = Field(min_length=1)
     regret: list[Number]
     bounds: list[Bound]
-    milestones: Milestones
-    bonus: Bonus | None
+    milestones: dict[str, Count | None] | None = None
+    bonus: Any = None  # the paper's figures check it
 
     @model_validator(mode="after")
     def _in_step(self) -> Self:
@@ -118,7 +103,7 @@ class Settings(Stored):
     delta: float
     bonus_scale: float
     lagged: bool
-    half_step: bool
+    half_step: bool = False
 
 
 class Run(Judged):
@@ -140,6 +125,9 @@ class Run(Judged):
     command: str | None = None
     rewards: bool = False
     curves: Curves | None = None
+
+    def reached(self, milestone: str) -> int | None:
+        return (self.curves.milestones or {}).get(milestone) if self.curves else None
 
     @property
     def is_full_size(self) -> bool:
@@ -173,7 +161,7 @@ class Witness(Stored):
 
 
 class Audit(Judged):
-    """`agent` and what follows it are there when another agent took the place of RPO-SAT."""
+    """`agent` and what follows it are there when another agent took the place of the paper's own."""
 
     deep: bool
     failures: list[str]
@@ -186,3 +174,5 @@ class Audit(Judged):
     agent: str | None = None
     spec: str | None = None
     changed: dict[str, Verdict] = {}
+    inheritance: dict[str, str] = {}
+    regrets: dict[str, tuple[Number, Number]] = {}

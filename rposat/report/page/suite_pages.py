@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from rposat.errors import printable
+from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page.page import Page
 from rposat.report.page.plot import BLUE, INK, Plot
 from rposat.report.page.run_page import by_family
@@ -63,12 +64,14 @@ class Across:
     outcomes: Counter[str]
 
 
-def gate_page(gate: Gate) -> Page:
-    context = _claims_across((name, case.claims) for name, case in gate.cases.items())
-    return Page("gate.html", f"The gate of {gate.suite}", gate, context | {"gate": gate, "most": MOST_ROWS})
+def gate_page(gate: Gate, paper: LoadedPaper) -> Page:
+    context = _claims_across(paper, ((name, case.claims) for name, case in gate.cases.items()))
+    return Page(
+        paper, "gate.html", f"The gate of {gate.suite}", gate, context | {"gate": gate, "most": MOST_ROWS}
+    )
 
 
-def sweep_page(sweep: Sweep) -> Page:
+def sweep_page(sweep: Sweep, paper: LoadedPaper) -> Page:
     over_seeds, findings = defaultdict(list), defaultdict(list)
     for job in sweep.jobs:
         over_seeds[job.name.rpartition(" seed=")[0] or job.name].append(job)
@@ -84,14 +87,16 @@ def sweep_page(sweep: Sweep) -> Page:
         )
         for name, jobs in over_seeds.items()
     ]
-    context = _claims_across((job.name, job.result.claims) for job in sweep.jobs if job.result)
+    context = _claims_across(paper, ((job.name, job.result.claims) for job in sweep.jobs if job.result))
     context |= {"sweep": sweep, "rows": rows, "findings": list(findings.items()), "most": MOST_ROWS}
     finished = {name: values for name, values in regrets.items() if values}
     plots = [_regret_plot(finished)] if 1 < len(finished) <= _MOST_PLOTTED else []
-    return Page("sweep.html", f"The sweep {sweep.grid}", sweep, context, plots)
+    return Page(paper, "sweep.html", f"The sweep {sweep.grid}", sweep, context, plots)
 
 
-def _claims_across(results: Iterable[tuple[str, Mapping[str, Claim]]]) -> dict[str, object]:
+def _claims_across(
+    paper: LoadedPaper, results: Iterable[tuple[str, Mapping[str, Claim]]]
+) -> dict[str, object]:
     found = defaultdict(list)
     for where, claims in results:
         for id, claim in claims.items():
@@ -100,7 +105,7 @@ def _claims_across(results: Iterable[tuple[str, Mapping[str, Claim]]]) -> dict[s
         id: Across(*max(some, key=lambda one: _says(one[1])), Counter(claim.outcome for _, claim in some))
         for id, some in found.items()
     }
-    return {"across": across, "families": by_family(across)}
+    return {"across": across, "families": by_family(paper, across)}
 
 
 def _says(claim: Claim) -> tuple[int, bool, float]:

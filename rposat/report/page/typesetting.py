@@ -9,9 +9,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.path import Path
 from matplotlib.textpath import TextToPath
 from numpy.typing import ArrayLike
-from sympy import Expr
 
-from rposat.report.page.latex import latex
+from rposat.errors import printable
 
 _EM = TextToPath.FONT_SCALE
 _MARGIN = 8
@@ -30,9 +29,12 @@ class Typesetter:
     def __init__(self) -> None:
         self._outlines: dict[str, str] = {}
 
-    def __call__(self, expression: Expr) -> Markup:
-        source = latex(expression)
-        layout = _laid_out(source)
+    def __call__(self, source: str) -> Markup:
+        """LaTeX that matplotlib's mathtext cannot set is shown as it was typed."""
+        try:
+            layout = _laid_out(source)
+        except ValueError:
+            return Markup("<code>{}</code>").format(printable(source))
         self._outlines |= layout.outlines
         left, bottom, right, top = layout.box
         return Markup(

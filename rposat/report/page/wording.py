@@ -6,10 +6,8 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
-from rposat.claims.catalogue import CLAIMS
-from rposat.claims.rewards import worded
 from rposat.errors import printable
-from rposat.paper.statements import STATEMENTS
+from rposat.plugin.loaded import LoadedPaper
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # ^{3/2}, ^ref, ^k, _{h+1} or _h; an underscore inside a name such as bonus_scale is none.
@@ -70,10 +68,12 @@ def with_scripts(text: str) -> Markup:
     return Markup(_SCRIPT.sub(script, str(Markup.escape(printable(text)))))
 
 
-def title_of(statement: str) -> str:
-    return STATEMENTS[statement].title if statement in STATEMENTS else statement
+def title_of(paper: LoadedPaper, statement: str) -> str:
+    known = paper.outline.statements.get(statement)
+    return known.title if known else statement
 
 
-def statement_of(claim: str, in_rewards: bool = False) -> Markup:
+def statement_of(paper: LoadedPaper, claim: str, in_rewards: bool = False) -> Markup:
     """Nothing for a user's own claim, of which a document holds only the id."""
-    return with_scripts(worded(CLAIMS[claim].statement, in_rewards) if claim in CLAIMS else "")
+    known = paper.catalogue.claims.get(claim)
+    return with_scripts(known.worded(known.statement, in_rewards or paper.in_rewards) if known else "")

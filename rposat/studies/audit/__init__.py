@@ -1,1 +1,1 @@
-"""The audit of the paper: its proofs, and its claims over a built-in suite."""
+"""The audit of a paper: its proofs, its witnesses, and its claims over a suite."""

@@ -1,41 +1,35 @@
-"""What becomes of each statement when another agent takes the place of RPO-SAT."""
+"""What becomes of each statement under another agent than the paper's, or in a follow-up paper."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from rposat.claims.catalogue import CLAIMS
 from rposat.claims.outcomes import ClaimResult
-from rposat.claims.specs import Spec
-from rposat.paper.findings import Audit
-from rposat.paper.statements import STATEMENTS, Statement, foundations
-from rposat.paper.verdicts import Judgement, judge_statement
+from rposat.claims.selection import Selection
+from rposat.plugin.statements import Statement
+from rposat.running.documents import plain
 from rposat.running.pooling import pooled
 from rposat.running.result import ALL_WELL, UNEXERCISED, VIOLATION
-
-# The paper's definitions, and the claims that an agent meets if it implements them.
-IMPLEMENTED_IF = {
-    "eq-5": ("bonus-formula",),
-    "eq-6": ("bonus-cap",),
-    "eq-27": ("q-backup",),
-    "eq-38": ("policy-step",),
-    "algorithm-1": ("q-backup", "v-average", "policy-step", "reference-update"),
-}
+from rposat.studies.audit.findings import Audit
+from rposat.studies.audit.verdicts import put_to_the_test
 
 
 @dataclass(frozen=True, kw_only=True)
 class AgentAudit(Audit):
-    """`runs` are the agent's. `reference` is the audit of RPO-SAT on the same suite."""
+    """`runs` are the agent's. `reference` is the audit of the paper's own agent on the same suite.
+
+    When a follow-up paper's own agent is audited, that is the agent of the paper that it extends.
+    """
 
     agent: str
-    spec: Spec
+    spec: Selection
     reference: Audit
 
     @cached_property
     def claims(self) -> dict[str, ClaimResult]:
         """Each claim over the agent's runs. A violation of one that it does not owe fails nothing."""
         owed = {claim.id for claim in self.spec.owes}
-        found = {id: pooled(self._in_runs(id)) for id in self.checked}
+        found = {id: pooled(self._in_runs(id)) for id in self.checked if self._in_runs(id)}
         waived = f"The spec {self.spec.name} does not owe it, so this fails no run."
         return {
             id: replace(claim, tolerated=True, reason=waived) if claim.fails and id not in owed else claim
@@ -46,29 +40,61 @@ class AgentAudit(Audit):
     def departures(self) -> dict[str, str]:
         """The definitions that the agent does not implement, or cannot be seen to, each with the reason."""
         return {
-            definition: f"{id} is {self.claims[id].outcome}"
-            for definition, ids in IMPLEMENTED_IF.items()
-            for id in reversed(ids)
-            if self.claims[id].outcome != "held"
+            definition: f"{id} is {outcome}"
+            for definition, statement in self.paper.outline.statements.items()
+            for id in reversed(statement.implemented_if)
+            if (outcome := self.claims[id].outcome if id in self.claims else "not checked") != "held"
         }
 
     @cached_property
-    def statements(self) -> dict[str, Judgement]:
-        return {id: self._judge(STATEMENTS[id]) for id in self.judged}
+    def obstacles(self) -> dict[str, str]:
+        found = {id: self._obstacle(one) for id, one in self.paper.outline.statements.items()}
+        return {id: reason for id, reason in found.items() if reason} | dict(self.paper.outline.obsolete)
+
+    @property
+    def is_of_a_follow_up(self) -> bool:
+        return self.reference.paper is not self.paper
+
+    @property
+    def inheritance(self) -> dict[str, str]:
+        """What a follow-up paper makes of each statement."""
+        outline, before = self.paper.outline, self.reference.paper.outline.statements
+
+        def fate(id: str) -> str:
+            if id not in outline.inherited:
+                return "replaced" if id in before else "new"
+            if id in self.obstacles:
+                return "no longer applies"
+            return "needs a new argument" if self._why_unsettled(id) else "carries over"
+
+        return {id: fate(id) for id in self.judged} if self.is_of_a_follow_up else {}
+
+    @property
+    def regrets(self) -> dict[str, tuple[float, float]]:
+        """The agent's and the reference's, in each case that starts at episode 1."""
+        others = self.reference.runs
+        return {
+            name: (run.regret, others[name].regret) for name, run in self.runs.items() if not run.from_episode
+        }
 
     @property
     def changed(self) -> dict[str, str]:
-        """For each statement that still applies and has another verdict than for RPO-SAT, that one."""
+        """Map each statement that still applies, and has changed, to its verdict for the reference."""
+        fates = self.inheritance
         before = {id: found.verdict for id, found in self.reference.statements.items()}
         return {
             id: before[id]
             for id, found in self.statements.items()
-            if found.applies and found.verdict != before[id]
+            if found.applies
+            and found.verdict != before.get(id, found.verdict)
+            and fates.get(id) != "replaced"
         }
 
     @property
     def failures(self) -> list[str]:
-        return [f"{id} is violated" for id, claim in self.claims.items() if claim.fails]
+        return [
+            f"{id} is violated" for id, claim in self.claims.items() if claim.fails
+        ] + self._broken_evidence
 
     @property
     def unexercised(self) -> list[str]:
@@ -78,39 +104,49 @@ class AgentAudit(Audit):
     def exit_code(self) -> int:
         possible = {id for run in self.runs.values() for id in run.required if id in self.spec.if_possible}
         overdue = set(self.unexercised) & {*self.spec.requires, *possible}
+        if self.is_of_a_follow_up:  # its own statements must be put to the test, as any paper's must
+            outline, runs = self.paper.outline, list(self.runs.values())
+            own = [outline.statements[id] for id in self.judged if id not in outline.inherited]
+            overdue |= {id for one in own for id in one.claims if not put_to_the_test(id, runs)}
         return VIOLATION if self.failures else UNEXERCISED if overdue else ALL_WELL
 
     @property
     def verdict(self) -> str:
         if self.exit_code == ALL_WELL:
-            return f"Passed: the agent violates nothing that the spec {self.spec.name} owes."
+            own = self._not_established * self.is_of_a_follow_up
+            return f"Passed: the agent violates nothing that the spec {self.spec.name} owes.{own}"
         return super().verdict
 
     def to_json(self) -> dict[str, Any]:
         inapplicable = [id for id, found in self.statements.items() if not found.applies]
-        own = {"agent": self.agent, "spec": self.spec.name, "departures": self.departures}
+        own: dict[str, Any] = {"agent": self.agent, "spec": self.spec.name, "departures": self.departures}
+        own |= {
+            "against": self.reference.paper.id,
+            "inheritance": self.inheritance,
+            "regrets": plain(self.regrets),
+        }
         return super().to_json() | own | {"changed": self.changed, "no_longer_apply": inapplicable}
 
-    def _judge(self, statement: Statement) -> Judgement:
-        if obstacle := self._obstacle(statement):
-            found = judge_statement(statement, {}, {}, [])
-            return replace(found, because=obstacle, applies=False)
-        # A proof or a witness is about RPO-SAT, and carries over only if all that it rests on does.
-        below = [id for id in self.departures if id in foundations(statement.id)]
-        evidence = ({}, {}) if below else (self.proofs, self.witnesses)
-        found = judge_statement(statement, *evidence, list(self.runs.values()))
-        if below and not statement.claims and statement.nature != "definition":
-            return replace(
-                found,
-                because=f"RPO-SAT's evidence rests on {STATEMENTS[below[0]].title}, and does not carry over.",
-            )
-        return found
-
     def _obstacle(self, statement: Statement) -> str | None:
+        catalogue, statements = self.paper.catalogue, self.paper.outline.statements
         for id in (statement.id, *statement.rests_on):
             if id in self.departures:
-                return f"The agent is not seen to implement {STATEMENTS[id].title}: {self.departures[id]}."
-        for premise in (premise for id in statement.claims for premise in CLAIMS[id].given):
-            if self.claims[premise].first_violation:
+                return f"The agent is not seen to implement {statements[id].title}: {self.departures[id]}."
+        violated = [id for id, claim in self.claims.items() if claim.first_violation]
+        for premise in (premise for id in statement.claims for premise in catalogue.claims[id].given):
+            if premise in violated:
                 return f"Its premise {premise} is violated."
+        # A bound that was derived for another algorithm is no lemma about this one, though its runs meet it.
+        fallen = catalogue.falling_with(id for id in violated if id in catalogue.lines)
+        for id in (id for id in statement.claims if fallen.get(id, id) != id):
+            return f"Its claim {id} is derived from {fallen[id]}, which is violated."
         return None
+
+    def _why_unsettled(self, id: str) -> str | None:
+        outline = self.paper.outline
+        if self.is_of_a_follow_up or id in outline.unsettled:
+            return super()._why_unsettled(id)
+        below = [
+            outline.statements[other].title for other in self.departures if other in outline.foundations[id]
+        ]
+        return f"It rests on {below[0]}, which the agent is not seen to implement." if below else None

@@ -1,31 +1,44 @@
 """The main job: check the proofs, replay the witnesses, run the suite, and judge every statement."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from rposat.agents.registry import REFERENCE, Agent, AnyAgent, find_agent
-from rposat.algebra import PROOFS, ProofResult
-from rposat.claims.catalogue import CLAIMS, ON_REQUEST
-from rposat.claims.events import FAILURE_EVENTS
-from rposat.claims.specs import SPECS, select
+from rposat.agents.agent import Agent
+from rposat.algebra.proof import ProofResult
+from rposat.claims.claim import Claim
+from rposat.claims.selection import Selection, select
 from rposat.errors import InputError
-from rposat.paper.agent_findings import AgentAudit
-from rposat.paper.agent_suite import suite_for
-from rposat.paper.findings import Audit
-from rposat.paper.statements import ERRATA, STATEMENTS, WITNESSES, find_id
-from rposat.paper.suite import DEEP, SUITE, Case
+from rposat.plugin.agents import AnyAgent, find_agent, paper_for
+from rposat.plugin.cases import Case
+from rposat.plugin.load import AnyPaper
+from rposat.plugin.loaded import LoadedPaper
+from rposat.running.cases import play_for_what_is_owed, suite_for
 from rposat.running.interrupts import Interrupted
 from rposat.running.jobs import run_jobs
 from rposat.running.judge import Progress
 from rposat.running.replay import Replay, replay
 from rposat.running.result import Result
 from rposat.running.witness import Witness, load_witness
+from rposat.studies.audit.agent_findings import AgentAudit
+from rposat.studies.audit.findings import Audit
+
+
+@dataclass(frozen=True)
+class _Scope:
+    """The ids of what an audit judges, and of the evidence that it gathers."""
+
+    statements: tuple[str, ...]
+    claims: tuple[str, ...]
+    proofs: tuple[str, ...]
+    witnesses: tuple[str, ...]
 
 
 def audit(
     only: Iterable[str] | None = None,
     *,
+    paper: AnyPaper = None,
     agent: AnyAgent | None = None,
     spec: str | None = None,
     lagged: bool = False,
@@ -35,49 +48,71 @@ def audit(
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Audit:
-    """Audit the paper, or `only` these statements and claims. By default there is a worker for each core.
+    """Audit a paper, or `only` these statements and claims. By default there is a worker for each core.
 
-    With an `agent`, find what becomes of each statement when it takes the place of RPO-SAT. `spec`,
-    `lagged` and `half_step` describe that agent. `curves` keeps what the report plots.
+    With an `agent`, find what becomes of each statement when it takes the place of the paper's own. `spec`,
+    `lagged` and `half_step` describe that agent. A follow-up paper is audited in the same way, against the
+    paper that it extends. `curves` keeps what the report plots.
     """
-    if agent is not None:
-        if deep or only is not None:
-            raise InputError("An agent's audit has a suite of its own, which cannot be deep or narrowed.")
-        options = {"lagged": lagged, "half_step": half_step, "curves": curves}
-        return _audit_agent(find_agent(agent), spec, options, workers, progress)
-    if spec is not None or lagged or half_step:
+    paper = paper_for(paper, agent)
+    if agent is not None and (deep or only is not None):
+        raise InputError("An agent's audit has a suite of its own, which cannot be deep or narrowed.")
+    if agent is None and (spec is not None or lagged or half_step):
         raise InputError("A spec, lagged and half-step describe an agent, so they need one: --agent.")
-    cases: Sequence[Case] = [case.with_options(curves=curves) for case in (DEEP if deep else SUITE)]
-    if only is None:
-        judged, checked, proofs, witnesses = list(STATEMENTS), list(CLAIMS), list(PROOFS), list(WITNESSES)
-    else:
-        judged, checked, proofs, witnesses = _evidence_for([only] if isinstance(only, str) else only)
-        in_runs = [id for id in checked if id not in ON_REQUEST]
-        cases = list(filter(None, (case.narrowed_to(in_runs) for case in cases)))
-    proved, replayed, runs = _gather(proofs, witnesses, cases, workers, progress)
-    return Audit(_by_name(cases, runs), proved, replayed, tuple(judged), tuple(checked), deep)
+    scope, gather = _scope(paper, only), partial(_gather, workers=workers, progress=progress)
+    if agent is not None or paper.base:
+        against = paper.base if paper.base and agent is None else paper
+        # A follow-up's agent may be too slow for the audit of the paper that it extends.
+        own = [
+            name for name in ("deep",) * deep + ("audit",) if name in paper.declared.suites and agent is None
+        ]
+        if deep and "deep" not in own:
+            raise InputError(f"The paper {paper.id} has no deep suite of its own.")
+        options = {"lagged": lagged, "half_step": half_step, "curves": curves, "suite": (*own, "standard")[0]}
+        return _audit_agent(paper, against, find_agent(agent, paper), spec, scope, options, gather)
+    player = paper.default_agent
+    suite = paper.suite("deep" if deep else "audit", player, paper.catalogue.spec(player.spec))
+    cases = [case.with_options(curves=curves) for case in suite]
+    if only is not None:
+        cases = list(filter(None, (_narrowed(paper, case, scope.claims) for case in cases)))
+    proved, replayed, runs = gather(paper, scope, cases)
+    return Audit(paper, _by_name(cases, runs), proved, replayed, scope.statements, scope.claims, deep)
 
 
 def _audit_agent(
-    agent: Agent, spec: str | None, options: dict[str, Any], workers: int | None, progress: Progress | None
+    paper: LoadedPaper,
+    against: LoadedPaper,
+    agent: Agent,
+    spec: str | None,
+    scope: _Scope,
+    options: dict[str, Any],
+    gather: Callable[..., Any],
 ) -> AgentAudit:
-    chosen = select(agent.spec if spec is None else spec, None, None, from_snapshot=True)
-    # Every claim is evidence for some statement, whether or not the agent owes it.
-    claims = {claim.id: claim for claim in (*SPECS["rpo-sat"].owes, CLAIMS["bonus-ceiling"], *chosen.owes)}
-    cases = suite_for(agent, chosen.name, claims.values(), **options)
+    chosen = select(paper.catalogue, agent.spec if spec is None else spec, None, None, from_snapshot=True)
+    claims = _evidence_of_any_agent(paper, chosen)
+    cases = suite_for(paper, agent, chosen.name, claims.values(), **options)
+    theirs = claims if against is paper else _evidence_of_any_agent(against, None)
+    twins = [case.with_options(claims=[*theirs.values()]) for case in cases]
     if agent.can_restore:
-        cases += [case.with_options(agent=agent, spec=chosen.name, **options) for case in _witness_cases()]
-    twins = [case.with_options(agent=REFERENCE, curves=False) for case in cases]
-    proved, replayed, runs = _gather(
-        list(PROOFS), list(WITNESSES), cases + twins, workers, progress, len(cases)
-    )
-    reference = Audit(_by_name(twins, runs[len(cases) :]), proved, replayed, tuple(STATEMENTS), tuple(claims))
+        told = {name: value for name, value in options.items() if name != "suite"}
+        cases += [
+            case.with_options(agent=agent, spec=chosen.name, **told) for case in _witness_cases(against)
+        ]
+    their_spec = chosen.name if against is paper else None
+    twins = [
+        case.with_options(agent=None, spec=their_spec, curves=False)
+        for case in (*twins, *cases[len(twins) :])
+    ]
+    proved, replayed, runs = gather(paper, scope, cases, twins=[(against, case) for case in twins])
+    known = tuple(id for id in scope.statements if id in against.outline.statements)
+    reference = Audit(against, _by_name(twins, runs[len(cases) :]), proved, replayed, known, tuple(theirs))
     own = _by_name(cases, runs[: len(cases)])
     return AgentAudit(
+        paper,
         own,
         proved,
         replayed,
-        tuple(STATEMENTS),
+        scope.statements,
         tuple(claims),
         agent=agent.name,
         spec=chosen,
@@ -85,35 +120,73 @@ def _audit_agent(
     )
 
 
-def _witness_cases() -> Iterator[Case]:
-    """The snapshots at which RPO-SAT breaks a step of the paper. Another bonus may not."""
-    for name, path in WITNESSES.items():
-        witness = load_witness(path)
+def _evidence_of_any_agent(paper: LoadedPaper, chosen: Selection | None) -> dict[str, Claim]:
+    """Every claim is evidence for some statement, whether or not the agent owes it."""
+    catalogue = paper.catalogue
+    usual = catalogue.owed(catalogue.spec(catalogue.default_spec))
+    return (
+        usual
+        | catalogue.with_premises(usual.values())
+        | {one.id: one for one in (chosen.owes if chosen else ())}
+    )
+
+
+def _witness_cases(paper: LoadedPaper) -> Iterator[Case]:
+    """The snapshots at which the paper's own agent breaks one of its steps. Another agent may not."""
+    for name, path in paper.witnesses.items():
+        witness = load_witness(path, paper)
         if isinstance(witness, Witness) and witness.start:
-            options = {"delta": witness.settings.delta, "claims": [witness.claim, *FAILURE_EVENTS]}
+            options = {
+                "delta": witness.settings.delta,
+                "claims": [witness.claim, *paper.catalogue.failure_events],
+            }
             yield Case(f"witness-{name}", witness.mdp, 1, witness.start, options)
 
 
+def _narrowed(paper: LoadedPaper, case: Case, claims: Sequence[str]) -> Case | None:
+    """The case with those of `claims` that apply to it, if any do."""
+    catalogue, spec = (
+        paper.catalogue,
+        case.options.get("spec") or find_agent(case.options.get("agent"), paper).spec,
+    )
+    owed = case.options.get("claims") or catalogue.spec(spec).owes or ()
+    applying = [
+        id
+        for id in claims
+        if id in owed
+        and not (catalogue.claims[id].of_step if case.snapshot is None else catalogue.claims[id].cumulative)
+    ]
+    events = [id for id in catalogue.failure_events if id in owed]
+    return case.with_options(claims=[*applying, *events]) if applying else None
+
+
 def _gather(
-    proofs: list[str],
-    witnesses: list[str],
+    paper: LoadedPaper,
+    scope: _Scope,
     cases: Sequence[Case],
+    *,
+    twins: Sequence[tuple[LoadedPaper, Case]] = (),
     workers: int | None,
     progress: Progress | None,
-    reported: int | None = None,
 ) -> tuple[dict[str, ProofResult], dict[str, Replay], list[Result]]:
-    """On Ctrl-C, it raises Interrupted with those of the first `reported` cases that had ended."""
-    jobs: list[Callable[[], Any]] = [partial(_check_proofs, proofs), *cases, partial(_replay, witnesses)]
+    """The runs are those of `cases`, then of `twins`.
+
+    On Ctrl-C, it raises Interrupted with the cases so far.
+    """
+    jobs: list[Callable[[], Any]] = [
+        partial(_check_proofs, paper, scope.proofs),
+        *(partial(play_for_what_is_owed, *one) for one in (*((paper, case) for case in cases), *twins)),
+        partial(_replay, paper, scope.witnesses),
+    ]
     ended: dict[int, Any] = {}
     try:
         proved, *runs, replayed = run_jobs(
             jobs, workers=workers if cases else 1, progress=progress, values=ended
         )
     except KeyboardInterrupt:
-        finished = {
-            case.name: ended[index] for index, case in enumerate(cases[:reported], 1) if index in ended
-        }
-        raise Interrupted(Audit(finished, ended.get(0, {}), {}, (), tuple(CLAIMS), partial=True)) from None
+        finished = {case.name: ended[index] for index, case in enumerate(cases, 1) if index in ended}
+        claims = tuple(paper.catalogue.claims)
+        raise Interrupted(Audit(paper, finished, ended.get(0, {}), {}, (), claims, partial=True)) from None
     return proved, replayed, runs
 
 
@@ -121,26 +194,29 @@ def _by_name(cases: Sequence[Case], runs: Sequence[Result]) -> dict[str, Result]
     return {case.name: run for case, run in zip(cases, runs, strict=True)}
 
 
-def _evidence_for(names: Iterable[str]) -> tuple[list[str], list[str], list[str], list[str]]:
-    """The statements, claims, proofs and witnesses that it takes to judge these."""
-    ids = list(dict.fromkeys(map(find_id, names)))
-    statements = [STATEMENTS[id] for id in ids if id in STATEMENTS]
-    named = {*ids, *(id for statement in statements for id in statement.evidence())}
-    errata = [erratum for erratum in ERRATA.values() if set(ids) & {*erratum.statements, *erratum.shown_by}]
-    witnesses = {name for one in statements for name in one.witnesses} | {
-        name for one in errata for name in one.witnesses
-    }
-    return (
-        [statement.id for statement in statements],
-        [id for id in CLAIMS if id in named],
-        [id for id in PROOFS if id in named],
-        [name for name in WITNESSES if name in witnesses],
+def _scope(paper: LoadedPaper, only: Iterable[str] | None) -> _Scope:
+    outline, claims = paper.outline, paper.catalogue.claims
+    if only is None:
+        return _Scope(tuple(outline.statements), tuple(claims), tuple(paper.proofs), tuple(paper.witnesses))
+    ids = list(
+        dict.fromkeys(outline.find(name, claims) for name in ([only] if isinstance(only, str) else only))
+    )
+    statements = [outline.statements[id] for id in ids if id in outline.statements]
+    named = {*ids, *(id for statement in statements for id in outline.evidence(statement.id))}
+    errata = [one for one in outline.errata.values() if set(ids) & {*one.statements, *one.shown_by}]
+    witnesses = {name for one in statements for name in one.witnesses}
+    witnesses |= {name for one in errata for name in one.witnesses}
+    return _Scope(
+        tuple(statement.id for statement in statements),
+        tuple(id for id in claims if id in named),
+        tuple(id for id in paper.proofs if id in named),
+        tuple(name for name in paper.witnesses if name in witnesses),
     )
 
 
-def _check_proofs(ids: list[str]) -> dict[str, ProofResult]:
-    return {id: PROOFS[id].check() for id in ids}
+def _check_proofs(paper: LoadedPaper, ids: Sequence[str]) -> dict[str, ProofResult]:
+    return {id: paper.proofs[id].check() for id in ids}
 
 
-def _replay(names: list[str]) -> dict[str, Replay]:
-    return {name: replay(WITNESSES[name]) for name in names}
+def _replay(paper: LoadedPaper, names: Sequence[str]) -> dict[str, Replay]:
+    return {name: replay(paper.witnesses[name], paper=paper) for name in names}

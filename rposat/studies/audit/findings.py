@@ -3,31 +3,40 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
-from rposat.algebra import ProofResult
+from rposat.algebra.proof import ProofResult
 from rposat.claims.outcomes import ClaimResult
 from rposat.files import read_json
-from rposat.paper.statements import HERE, STATEMENTS
-from rposat.paper.suite import ONLY_DEEP
-from rposat.paper.verdicts import Judgement, is_full_size, judge_statement, put_to_the_test
+from rposat.plugin.loaded import LoadedPaper
 from rposat.running.documents import document
 from rposat.running.pooling import pooled
 from rposat.running.replay import Replay
 from rposat.running.result import ALL_WELL, INTERRUPTED, UNEXERCISED, VIOLATION, Result
+from rposat.schema import Record, validated
+from rposat.studies.audit.verdicts import Judgement, is_full_size, judge_statement, put_to_the_test
 
-RECORD = HERE / "verdicts.json"
+
+def recorded_verdicts(paper: LoadedPaper) -> dict[str, str] | None:
+    """What the default audit found when the paper's record was made, if it has one.
+
+    It is only compared with.
+    """
+    if not (path := paper.declared.recorded):
+        return None
+    return validated(_Record, read_json(path), where=str(path)).verdicts
 
 
-def recorded_verdicts() -> dict[str, str]:
-    """What the default audit found when the record was last generated. It is only compared with."""
-    return read_json(RECORD)["verdicts"]
+class _Record(Record):
+    format: Literal[1]
+    verdicts: dict[str, str]
 
 
 @dataclass(frozen=True)
 class Audit:
     """The evidence, and the ids of the statements and claims that it was gathered for."""
 
+    paper: LoadedPaper
     runs: Mapping[str, Result]
     proofs: Mapping[str, ProofResult]
     witnesses: Mapping[str, Replay]
@@ -38,22 +47,27 @@ class Audit:
 
     @cached_property
     def statements(self) -> dict[str, Judgement]:
-        runs = list(self.runs.values())
-        return {id: judge_statement(STATEMENTS[id], self.proofs, self.witnesses, runs) for id in self.judged}
+        return {id: self._judge(id) for id in self.judged}
+
+    @property
+    def obstacles(self) -> Mapping[str, str]:
+        """The statements that do not apply to what was run, each with the reason."""
+        return self.paper.outline.obsolete
 
     @cached_property
     def claims(self) -> dict[str, ClaimResult]:
         """Each claim over the whole suite and the witnesses."""
         found = {id: self._in_runs(id) for id in self.checked}
         for replayed in self.witnesses.values():
-            if replayed.claim and replayed.subject in found:
+            if replayed.claim and replayed.subject in found and replayed.as_stated:
                 found[replayed.subject].append(replace(replayed.claim, tolerated=replayed.confirmed))
         return {id: pooled(results) for id, results in found.items() if results}
 
     @property
     def changed(self) -> dict[str, str]:
-        """For each statement whose verdict is not the recorded one, the recorded one."""
-        recorded = recorded_verdicts()
+        """Map each changed statement to its recorded verdict."""
+        if (recorded := recorded_verdicts(self.paper)) is None:
+            return {}
         allowed = {("unexercised", "supported")} if self.deep else set()
         pairs = {id: (recorded.get(id, "unrecorded"), found.verdict) for id, found in self.statements.items()}
         return {id: pair[0] for id, pair in pairs.items() if pair[0] != pair[1] and pair not in allowed}
@@ -61,7 +75,6 @@ class Audit:
     @property
     def failures(self) -> list[str]:
         """What is violated and should not be, and what no longer comes out as recorded."""
-        proofs = [proof for proof in self.proofs.values() if proof.outcome != proof.expected]
         return [
             *(f"{id} is {self.statements[id].verdict}, not {was}" for id, was in self.changed.items()),
             *(
@@ -69,6 +82,13 @@ class Audit:
                 for id in self.checked
                 if any(id in run and run[id].fails for run in self.runs.values())
             ),
+            *self._broken_evidence,
+        ]
+
+    @property
+    def _broken_evidence(self) -> list[str]:
+        proofs = [proof for proof in self.proofs.values() if proof.outcome != proof.expected]
+        return [
             *(f"{proof.id} is {proof.outcome}, not {proof.expected}" for proof in proofs),
             *(
                 f"the witness {name} does not replay"
@@ -80,15 +100,25 @@ class Audit:
     @property
     def unexercised(self) -> list[str]:
         """The claims that no run with S, A, H ≥ 2 put to the test, and no witness violates."""
-        witnessed = {replayed.subject for replayed in self.witnesses.values()}
-        runs = list(self.runs.values())
-        return [id for id in self.claims if id not in witnessed and not put_to_the_test(id, runs)]
+        witnessed = {replayed.subject for replayed in self.witnesses.values() if replayed.as_stated}
+        runs, is_common = list(self.runs.values()), self.paper.catalogue.is_common
+        named = {id for statement in self.judged for id in self.paper.outline.statements[statement].claims}
+        own = [
+            id for id in dict.fromkeys([*self.claims, *self.never_run]) if id in named or not is_common(id)
+        ]
+        return [id for id in own if id not in witnessed and not put_to_the_test(id, runs)]
+
+    @property
+    def never_run(self) -> list[str]:
+        """The claims that a statement names as its test, and no case of the suite checks."""
+        statements = self.paper.outline.statements
+        return [id for one in self.judged for id in statements[one].claims if id not in self.claims]
 
     @property
     def exit_code(self) -> int:
         if self.partial and not self.failures:
             return INTERRUPTED
-        overdue = set(self.unexercised) - set(() if self.deep else ONLY_DEEP)
+        overdue = set(self.unexercised) - set(() if self.deep else self.paper.extra("only_deep", ()))
         return VIOLATION if self.failures else UNEXERCISED if overdue else ALL_WELL
 
     @property
@@ -99,7 +129,21 @@ class Audit:
             return "Interrupted: these outcomes are partial, and no statement was judged."
         if self.exit_code == UNEXERCISED:
             return "Inconclusive: nothing fails, but not every claim was put to the test."
-        return "Passed: every verdict is the recorded one, and only what the errata list is violated."
+        if self.paper.declared.recorded:
+            return "Passed: every verdict is the recorded one, and only what the errata list is violated."
+        passed = "Passed: every claim was put to the test, and none that should hold is violated."
+        return passed + self._not_established
+
+    @property
+    def _not_established(self) -> str:
+        """So that "Passed" is never read as a verdict on these."""
+        sentences = ""
+        for verdict, opening in (("refuted", "Refuted as printed"), ("unexercised", "Not established")):
+            if ids := [
+                id for id, found in self.statements.items() if found.verdict == verdict and found.applies
+            ]:
+                sentences += f" {opening}: {', '.join(ids)}."
+        return sentences
 
     def to_json(self) -> dict[str, Any]:
         """What --json prints."""
@@ -107,6 +151,7 @@ class Audit:
             "audit",
             exit_code=self.exit_code,
             verdict=self.verdict,
+            paper=self.paper.id,
             deep=self.deep,
             partial=self.partial,
             failures=self.failures,
@@ -117,6 +162,31 @@ class Audit:
             witnesses=self.witnesses,
             runs={name: run.to_json() for name, run in self.runs.items()},
         )
+
+    def _judge(self, id: str) -> Judgement:
+        outline = self.paper.outline
+        if id in self.obstacles:
+            return replace(
+                judge_statement(self.paper, id, {}, {}, []), because=self.obstacles[id], applies=False
+            )
+        # A proof or a witness carries over only if all that it rests on does.
+        lost = self._why_unsettled(id)
+        evidence = ({}, {}) if lost else (self.proofs, self.witnesses)
+        found = judge_statement(self.paper, id, *evidence, list(self.runs.values()))
+        statement = outline.statements[id]
+        if lost and statement.nature != "definition" and (not statement.claims or id in outline.unsettled):
+            runs = f"{found.because} " * bool(statement.claims)
+            return replace(found, because=f"{runs}{lost} So its printed argument does not carry over.")
+        return found
+
+    def _why_unsettled(self, id: str) -> str | None:
+        outline = self.paper.outline
+        if id in outline.unsettled:
+            return outline.unsettled[id]
+        below = [
+            outline.statements[other].title for other in self.obstacles if other in outline.foundations[id]
+        ]
+        return f"It rests on {below[0]}, which does not apply." if below else None
 
     def _in_runs(self, id: str) -> list[ClaimResult]:
         runs = [run for run in self.runs.values() if id in run]

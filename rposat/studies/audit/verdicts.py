@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from rposat.algebra import ProofResult
+from rposat.algebra.proof import ProofResult
 from rposat.claims.outcomes import ClaimResult
-from rposat.paper.statements import REFUTED_BY, Derivation, Statement
+from rposat.plugin.loaded import LoadedPaper
+from rposat.plugin.statements import REFUTED_BY, Derivation, Statement
 from rposat.running.replay import Replay
 from rposat.running.result import Result
 
@@ -36,33 +37,40 @@ def put_to_the_test(claim: str, runs: Sequence[Result]) -> bool:
 
 
 def judge_statement(
-    statement: Statement,
+    paper: LoadedPaper,
+    id: str,
     proofs: Mapping[str, ProofResult],
     replays: Mapping[str, Replay],
     runs: Sequence[Result],
 ) -> Judgement:
-    verdict, because = _verdict(statement, proofs, replays, runs)
-    return Judgement(verdict, because, statement.derivation, statement.rests_on_gaps)
+    outline = paper.outline
+    verdict, because = _verdict(paper, outline.statements[id], proofs, replays, runs)
+    return Judgement(verdict, because, outline.derivation(id), outline.rests_on_gaps(id))
 
 
 def _verdict(
+    paper: LoadedPaper,
     statement: Statement,
     proofs: Mapping[str, ProofResult],
     replays: Mapping[str, Replay],
     runs: Sequence[Result],
 ) -> tuple[Verdict, str]:
     if statement.nature == "definition":
-        return "definition", f"It asserts nothing, and {statement.code} implements it."
-    admissible = REFUTED_BY[statement.nature]
+        return (
+            "definition",
+            f"It asserts nothing{f', and {statement.code} implements it' * bool(statement.code)}.",
+        )
     for name in statement.witnesses:
-        if name in replays and replays[name].confirmed and replays[name].kind in admissible:
-            return "refuted", f"The {replays[name].kind} witness {name} replays."
+        found = replays.get(name)
+        if found and found.confirmed and found.as_stated and _can_refute(paper, statement, found.kind):
+            return "refuted", f"The {found.kind} witness {name} replays."
     violations = [
         (run, run[id]) for run in runs for id in statement.claims if id in run and run[id].first_violation
     ]
     for run, claim in violations:
-        if _refutes(statement, run, claim):
-            return "refuted", f"{claim.id} is violated inside the good event, on {run.mdp}."
+        if _refutes(paper, statement, run, claim):
+            inside = " inside the good event," * bool(paper.catalogue.failure_events)
+            return "refuted", f"{claim.id} is violated{inside} on {run.mdp}."
     if statement.proofs and all(id in proofs and proofs[id].outcome == "proved" for id in statement.proofs):
         return "proved", f"sympy checks {', '.join(statement.proofs)}."
     if violations:
@@ -73,12 +81,21 @@ def _verdict(
     if waiting := [id for id in statement.claims if not put_to_the_test(id, runs)]:
         return "unexercised", f"No run with S, A, H ≥ 2 exercised {', '.join(waiting)}."
     if not statement.claims:
-        return "unexercised", "None of its evidence applies."
+        named = statement.proofs or statement.witnesses
+        return "unexercised", "None of its evidence applies." if named else "It names no claim and no proof."
     return "supported", f"Exercised with S, A, H ≥ 2 and never violated: {', '.join(statement.claims)}."
 
 
-def _refutes(statement: Statement, run: Result, claim: ClaimResult) -> bool:
-    """A run of the suite is a witness like any other. An explicit bound that fails leaves its Õ standing."""
+def _refutes(paper: LoadedPaper, statement: Statement, run: Result, claim: ClaimResult) -> bool:
+    """A run of the suite is a witness like any other, unless its bonus is scaled."""
     assert claim.first_violation
-    inside = claim.first_violation.after_failure_event is False and not claim.id.startswith("event-")
-    return inside and ("snapshot" if run.from_episode else "run") in REFUTED_BY[statement.nature]
+    events = paper.catalogue.failure_events
+    inside = not events or (claim.first_violation.after_failure_event is False and claim.id not in events)
+    kind = "snapshot" if run.from_episode else "run"
+    return inside and run.settings.bonus_scale == 1 and _can_refute(paper, statement, kind)
+
+
+def _can_refute(paper: LoadedPaper, statement: Statement, kind: str) -> bool:
+    """With no failure events to say which runs are unlucky, one run cannot refute what is only likely."""
+    decidable = statement.nature != "likely" or bool(paper.catalogue.failure_events)
+    return decidable and kind in REFUTED_BY[statement.nature]

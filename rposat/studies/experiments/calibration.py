@@ -1,4 +1,4 @@
-"""Lemma A.3 as an experiment: how often each failure event occurs, and how often the sandwich breaks."""
+"""How often each of a paper's failure events occurs, and how often what rests on them breaks."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,17 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rposat.agents.registry import Agent, AnyAgent, find_agent
-from rposat.claims.catalogue import find_claim
+from rposat.agents.agent import Agent
 from rposat.claims.claim import Claim
-from rposat.claims.comparison import Comparison
-from rposat.claims.events import FAILURE_EVENTS
-from rposat.claims.evidence import Evidence
-from rposat.claims.specs import SPECS
 from rposat.errors import InputError
 from rposat.files import StrPath
 from rposat.mdp import MDP, load_mdp
+from rposat.plugin.agents import AnyAgent, find_agent, paper_for
+from rposat.plugin.load import AnyPaper
+from rposat.plugin.loaded import LoadedPaper
 from rposat.running.judge import Progress
+from rposat.running.trial import settings_of
 from rposat.studies.experiments.intervals import (
     Frequency,
     Verdict,
@@ -31,7 +30,7 @@ from rposat.studies.experiments.measurement import Measurement
 from rposat.studies.experiments.repeats import MAX_RUNS, over_seeds, seeds_for, watched
 from rposat.trace import Settings, as_seed, whole_number
 
-# At the smallest sizes with transitions, this member exercises every event and the sandwich by episode 8,000.
+# At the smallest sizes with transitions, this member exercises a bonus of the usual size by episode 8,000.
 DEFAULT_MDP = "random:states=2,actions=2,horizon=2,seed=2"
 DEFAULT_EPISODES = 20_000
 ANY_EVENT = "any-event"
@@ -66,7 +65,7 @@ class Rate:
 
 @dataclass(frozen=True)
 class Calibration(Measurement):
-    """`events` has F⁰ to F⁴, against δ′, then their union and the sandwich, against δ."""
+    """`events` has the failure events, which share δ equally, then their union and the likely claims."""
 
     kind, observations = "calibrate", "sightings"
 
@@ -83,6 +82,7 @@ class Calibration(Measurement):
     events: Mapping[str, Rate]
     notices: tuple[str, ...]
     sightings: Mapping[int, Mapping[str, Sighting]]  # by seed, then by event
+    paper: str
 
     @property
     def verdict(self) -> Verdict:
@@ -101,7 +101,8 @@ def calibrate(
     mdp: MDP | StrPath = DEFAULT_MDP,
     episodes: int | float | str = DEFAULT_EPISODES,
     *,
-    agent: AnyAgent = "rpo-sat",
+    paper: AnyPaper = None,
+    agent: AnyAgent | None = None,
     runs: int | str = 1000,
     radius_scale: float = 1.0,
     rng: int | np.random.Generator | None = 0,
@@ -115,24 +116,35 @@ def calibrate(
 ) -> Calibration:
     """Count the runs in which each event occurs. All `runs` are played, whatever the first ones show.
 
-    radius_scale  shrinks the radii of F⁰ to F⁴, and not the bonus
+    radius_scale  shrinks the radii of the failure events, and not the bonus
     confidence    of each interval. At 0.99, seven of them wrongly contradict at most 3.5% of the time
     """
-    mdp, player = load_mdp(mdp), find_agent(agent)
-    K = whole_number("episodes", episodes)
-    settings = Settings(K, delta, bonus_scale, lagged or player.lagged, half_step)
+    paper = paper_for(paper, agent)
+    mdp, player = load_mdp(mdp), find_agent(agent, paper)
+    flags = {
+        "delta": delta,
+        "bonus_scale": bonus_scale,
+        "lagged": lagged or player.lagged,
+        "half_step": half_step,
+    }
+    settings, (failure_events, _, unowed) = (
+        settings_of(paper, episodes, None, **flags),
+        _calibrated(paper, player),
+    )
     if not (isinstance(radius_scale, Real) and 0 < radius_scale <= 1):
         raise InputError(f"radius_scale must be above 0 and at most 1, not {radius_scale!r}.")
     confidence, seed = proper_fraction("confidence", confidence), as_seed(rng)
     seeds = seeds_for("calibrate", seed, whole_number("runs", runs, most=MAX_RUNS))
-    seen = over_seeds(partial(_sightings, mdp, player, settings, radius_scale), seeds, workers, progress)
+    seen = over_seeds(
+        partial(_sightings, paper, mdp, player, settings, radius_scale), seeds, workers, progress
+    )
     events = {
         id: _rate(
-            id,
             [run[id] for run in seen],
             seeds,
-            settings.delta / 5 if id in FAILURE_EVENTS else settings.delta,
+            settings.delta / len(failure_events) if id in failure_events else settings.delta,
             confidence,
+            paper.catalogue.claims.get(id),
         )
         for id in seen[0]
     }
@@ -148,18 +160,34 @@ def calibrate(
         runs=len(seeds),
         confidence=confidence,
         events=events,
-        notices=(*mdp.notices, *_notices(player, settings, radius_scale)),
+        notices=(*mdp.notices, *_notices(player, settings, radius_scale, unowed)),
         sightings=dict(zip(seeds, seen, strict=True)),
+        paper=paper.id,
     )
 
 
+def _calibrated(paper: LoadedPaper, agent: Agent) -> tuple[list[str], list[str], list[str]]:
+    """The failure events, the other claims to count, and those that the agent does not owe."""
+    catalogue = paper.catalogue
+    owed = catalogue.spec(agent.spec).owes or ()
+    events = [id for id in catalogue.failure_events if id in owed]
+    likely = paper.extra("calibrated", [id for id in owed if catalogue.claims[id].rests_on_bonus])
+    if not (events or set(likely) & set(owed)):
+        raise InputError(
+            f"{agent.name} owes no failure event and no claim that rests on the bonus, so nothing is "
+            "calibrated."
+        )
+    return events, [id for id in likely if id in owed], [id for id in likely if id not in owed]
+
+
 def _sightings(
-    mdp: MDP, agent: Agent, settings: Settings, radius_scale: float, seed: int
+    paper: LoadedPaper, mdp: MDP, agent: Agent, settings: Settings, radius_scale: float, seed: int
 ) -> dict[str, Sighting]:
-    claims = [_shrunk(find_claim(id), radius_scale) for id in FAILURE_EVENTS]
-    # Without a bonus to report, an agent is held to the lower half of the sandwich.
-    sandwich = [replace(find_claim("sandwich"), needs=())] if _owes_sandwich(agent) else []
-    results = watched(mdp, agent, settings, seed, claims + sandwich).results()
+    (failure_events, likely, _), known = _calibrated(paper, agent), paper.catalogue.claims
+    claims = [known[id].shrunk(radius_scale) for id in failure_events]
+    # An agent need not report a bonus or a reference to be measured.
+    claims += [replace(known[id], needs=tuple(known[id].own_arrays)) for id in likely]
+    results = watched(paper, mdp, agent, settings, seed, claims).results()
     seen = {
         id: Sighting(
             result.outcome in ("held", "violated"),
@@ -168,22 +196,9 @@ def _sightings(
         )
         for id, result in results.items()
     }
-    events = {id: seen[id] for id in FAILURE_EVENTS}
-    union = _union(list(events.values()))
-    return events | {ANY_EVENT: union} | {claim.id: seen[claim.id] for claim in sandwich}
-
-
-def _owes_sandwich(agent: Agent) -> bool:
-    return any(claim.id == "sandwich" for claim in SPECS[agent.spec].owes)
-
-
-def _shrunk(event: Claim, scale: float) -> Claim:
-    """It still counts as exercised only where the full radius is, which errs toward `inconclusive`."""
-
-    def check(run: Evidence) -> list[Comparison]:
-        return [replace(one, right=scale * one.right) for one in event.comparisons(run)]
-
-    return event if scale == 1 else replace(event, check=check)
+    events = {id: seen[id] for id in failure_events}
+    union = {ANY_EVENT: _union(list(events.values()))} if events else {}
+    return events | union | {id: seen[id] for id in likely}
 
 
 def _union(events: Sequence[Sighting]) -> Sighting:
@@ -194,21 +209,23 @@ def _union(events: Sequence[Sighting]) -> Sighting:
     )
 
 
-def _rate(id: str, runs: Sequence[Sighting], seeds: Sequence[int], bound: float, confidence: float) -> Rate:
+def _rate(
+    runs: Sequence[Sighting], seeds: Sequence[int], bound: float, confidence: float, claim: Claim | None
+) -> Rate:
     failed = [seed for seed, run in zip(seeds, runs, strict=True) if run.failed_at]
     failures, exercised = frequency(len(failed), len(runs), confidence), sum(run.exercised for run in runs)
     usage = max((run.usage for run in runs if run.usage is not None), default=None)
-    verdict, reason = _judged(id, failures, exercised, bound, confidence)
+    verdict, reason = _judged(claim, failures, exercised, bound, confidence)
     return Rate(bound, failures, exercised, usage, failed[0] if failed else None, verdict, reason)
 
 
 def _judged(
-    id: str, failures: Frequency, exercised: int, bound: float, confidence: float
+    claim: Claim | None, failures: Frequency, exercised: int, bound: float, confidence: float
 ) -> tuple[Verdict, str | None]:
     if failures.low > bound:
         return "contradicted", None
     if not exercised:
-        where = "" if id == ANY_EVENT else f" It counts only where {find_claim(id).exercised_where}."
+        where = f" It counts only where {claim.exercised_where}." if claim else ""
         return "inconclusive", f"It was never exercised, so no run could have failed.{where}"
     # Runs in which it could not have occurred say nothing about its radius, and do not help to confirm it.
     if frequency(failures.count, exercised, confidence).high <= bound:
@@ -219,10 +236,10 @@ def _judged(
     return "inconclusive", f"Over the runs that exercised it, the interval reaches above {bound:g}."
 
 
-def _notices(agent: Agent, settings: Settings, radius_scale: float) -> list[str]:
+def _notices(agent: Agent, settings: Settings, radius_scale: float, unowed: list[str]) -> list[str]:
     notices = [
         f"{name} is {scale:g}, so the verdict is not about the paper's constants."
         for name, scale in (("radius_scale", radius_scale), ("bonus_scale", settings.bonus_scale))
         if scale != 1
     ]
-    return notices if _owes_sandwich(agent) else [*notices, f"{agent.name} does not owe the sandwich."]
+    return [*notices, *(f"{agent.name} does not owe the {id}." for id in unowed)]

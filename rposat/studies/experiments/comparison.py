@@ -7,12 +7,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rposat.agents.registry import BUILT_IN, REFERENCE
+from rposat.agents.agent import Agent
+from rposat.agents.loop import no_cost_table
 from rposat.files import StrPath
 from rposat.mdp import MDP, evaluate, load_mdp, solve
+from rposat.plugin.load import AnyPaper, load_paper
 from rposat.running.jobs import run_jobs
 from rposat.running.judge import Progress
-from rposat.studies.experiments.crossover import Crossover, least_episodes, measure_crossover
+from rposat.running.trial import settings_of
 from rposat.studies.experiments.exponents import Exponent, fit_exponent, has_learnt, ladder
 from rposat.studies.experiments.intervals import Estimate, band, estimate, proper_fraction
 from rposat.studies.experiments.lower_bound import LowerBound, lower_bound
@@ -21,12 +23,11 @@ from rposat.studies.experiments.regret_curves import Peak, RunCurves, checkpoint
 from rposat.studies.experiments.repeats import MAX_RUNS, Agents, find_agents, seeds_for
 from rposat.trace import Settings, as_seed, whole_number
 
-# The smallest sizes with transitions at which u wins well within a million episodes.
+# Small enough for agents to leave the linear phase well within a million episodes.
 DEFAULT_MDP = "random:states=3,actions=2,horizon=3"
-DEFAULT_AGENTS = tuple(name for name, agent in BUILT_IN.items() if agent.compiled)
 COLUMNS = ("agent", "episodes", "seed", "episode", "regret", "sat")
 
-# What an agent is judged on against RPO-SAT. Less is better in each.
+# What an agent is judged on against the paper's own. Less is better in each.
 _MEASURES: dict[str, Callable[[RunCurves], float]] = {
     "regret": lambda run: run.regret[-1],
     "worst_regret": lambda run: run.worst_regret.value,
@@ -54,7 +55,7 @@ class Worst(Estimate):
 
 @dataclass(frozen=True)
 class Difference(Estimate):
-    """The agent less RPO-SAT, seed by seed. `share` is the mean over RPO-SAT's own."""
+    """The agent less the paper's own, seed by seed. `share` is the mean over that one's."""
 
     share: float | None
     verdict: Literal["better", "worse", "undecided", "identical"]
@@ -67,8 +68,8 @@ class Standing:
     regret_by_episodes  the regret at the end of separate runs, to which `exponent` is fitted
     learnt              it is past the linear phase at K
     policy_moved        the latest over seeds, or None if in some run it never did
-    sat_usage           the largest over seeds. Above 1, the agent broke RPO-SAT's bound S̄
-    against_rpo_sat     by measure; None for RPO-SAT itself, or without it
+    sat_usage           the largest over seeds. Above 1, the agent broke the paper's bound
+    against_rpo_sat     against the paper's own agent, by measure; None for that one, or without it
     """
 
     regret: Curve
@@ -81,14 +82,6 @@ class Standing:
     worst_sat: Worst
     sat_usage: float | None
     against_rpo_sat: Mapping[str, Difference] | None
-
-
-@dataclass(frozen=True)
-class Crossovers:
-    """Where u beats the classic bonus. Below `least_episodes`, it cannot on any MDP of these sizes."""
-
-    least_episodes: int | None
-    runs: tuple[Crossover, ...]
 
 
 @dataclass(frozen=True)
@@ -107,14 +100,15 @@ class Standings(Measurement):
     confidence: float
     agents: Mapping[str, Standing]
     lower_bound: LowerBound | None
-    crossover: Crossovers
+    crossover: Any  # the paper's own study, if it has one
     notices: tuple[str, ...]
     runs: Mapping[str, Sequence[Sequence[RunCurves]]]  # [K][seed]
+    paper: str
 
     @property
     def verdict(self) -> str:
-        """`contradicted` if a run belies the crossover formula; `inconclusive` if no agent learnt."""
-        if any(run.verdict == "contradicted" for run in self.crossover.runs):
+        """`contradicted` if a run belies the paper's own study; `inconclusive` if no agent learnt."""
+        if self.crossover and any(run.verdict == "contradicted" for run in self.crossover.runs):
             return "contradicted"
         return "measured" if any(agent.learnt for agent in self.agents.values()) else "inconclusive"
 
@@ -135,7 +129,8 @@ def compare(
     mdp: MDP | StrPath = DEFAULT_MDP,
     episodes: int | float | str | None = None,
     *,
-    agents: Agents = DEFAULT_AGENTS,
+    paper: AnyPaper = None,
+    agents: Agents | None = None,
     seeds: int = 8,
     rng: int | np.random.Generator | None = 0,
     confidence: float = 0.95,
@@ -143,33 +138,41 @@ def compare(
     bonus_scale: float = 1.0,
     lagged: bool = False,
     half_step: bool = False,
+    settings: Mapping[str, Any] | None = None,
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Standings:
     """Play every agent on the same seeds, for K, K/3, K/9 and K/27 episodes.
 
     episodes  K; by default 10⁶, or 20,000 if an agent is written in Python
-    agents    as `run` takes them: one, several, or a dict that names them
+    agents    as `run` takes them: one, several, or a dict that names them. By default the paper's:
+              those that are compiled, if its first is
     seeds     how many independent trials, at least 2
     """
-    mdp, players = load_mdp(mdp), find_agents(agents)
+    mdp, paper = load_mdp(mdp), load_paper(paper)
+    usual = [name for name, agent in paper.agents.items() if agent.compiled == paper.default_agent.compiled]
+    players = find_agents(usual if agents is None else agents, paper)
     if episodes is None:
         episodes = 10**6 if all(player.compiled for player in players) else 20_000
-    settings = Settings(whole_number("episodes", episodes), delta, bonus_scale, lagged, half_step)
+    flags = {"delta": delta, "bonus_scale": bonus_scale, "lagged": lagged, "half_step": half_step}
+    longest, study = settings_of(paper, episodes, settings, **flags), paper.extra("crossover")
     confidence, seed = proper_fraction("confidence", confidence), as_seed(rng)
     trials = seeds_for("compare", seed, whole_number("seeds", seeds, least=2, most=MAX_RUNS))
-    lengths = ladder(settings.episodes)
+    lengths = ladder(longest.episodes)
 
     jobs: dict[tuple[str | None, int, int], Callable[[], Any]] = {}
     for K in reversed(lengths):
-        told = replace(settings, episodes=K)
-        jobs[None, K, trials[0]] = partial(measure_crossover, mdp, told, trials[0])
+        told = replace(longest, episodes=K)
+        if study:
+            jobs[None, K, trials[0]] = partial(study.measure, paper, mdp, told, trials[0])
         for player in players:
-            jobs |= {(player.name, K, one): partial(measure_run, mdp, player, told, one) for one in trials}
+            jobs |= {
+                (player.name, K, one): partial(measure_run, paper, mdp, player, told, one) for one in trials
+            }
     done = dict(zip(jobs, run_jobs(list(jobs.values()), workers=workers, progress=progress), strict=True))
 
     runs = {p.name: [[done[p.name, K, one] for one in trials] for K in lengths] for p in players}
-    reference = next((player.name for player in players if player.play is REFERENCE.play), None)
+    reference = next((player.name for player in players if player.play == paper.default_agent.play), None)
     # Bonferroni: among this many differences, one would otherwise look real by chance.
     joint = 1 - (1 - confidence) / (len(_MEASURES) * max(len(players) - 1, 1))
     uniform_gap = _uniform_gap(mdp)
@@ -188,17 +191,16 @@ def compare(
     return Standings(
         mdp.name,
         *sizes,
-        settings=settings,
+        settings=longest,
         seed=seed,
         seeds=tuple(trials),
         confidence=confidence,
         agents=standings,
-        lower_bound=lower_bound(mdp, checkpoints(settings.episodes).tolist()),
-        crossover=Crossovers(
-            least_episodes(*sizes, settings.delta), tuple(done[None, K, trials[0]] for K in lengths)
-        ),
-        notices=(*mdp.notices, *_notices(settings, standings)),
+        lower_bound=lower_bound(mdp, checkpoints(longest.episodes).tolist()),
+        crossover=study and study.gathered(mdp, longest, [done[None, K, trials[0]] for K in lengths]),
+        notices=(*mdp.notices, *_notices(longest, players, standings)),
         runs=runs,
+        paper=paper.id,
     )
 
 
@@ -265,16 +267,17 @@ def _difference(own: np.ndarray, reference: np.ndarray, confidence: float) -> Di
     )
 
 
-def _notices(settings: Settings, standings: Mapping[str, Standing]) -> list[str]:
+def _notices(settings: Settings, players: Sequence[Agent], standings: Mapping[str, Standing]) -> list[str]:
     notices = []
     if settings.bonus_scale != 1:
         notices.append(
             f"bonus_scale is {settings.bonus_scale:g}, so these runs are outside the paper's premises."
         )
-    if "oppo" in standings:
-        notices.append(
-            "oppo is shown every mean cost after each episode. The others see only what they paid."
-        )
+    notices += [
+        f"{player.name} is shown every mean cost after each episode. The others see only what they paid."
+        for player in players
+        if getattr(player.play, "reveal", no_cost_table) is not no_cost_table
+    ]
     if not any(standing.learnt for standing in standings.values()):
         notices.append("No agent is past the linear phase. Raise the episodes, or lower the bonus scale.")
     return notices

@@ -12,13 +12,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rposat.agents.registry import Agent
-from rposat.claims.catalogue import find_claim
+from rposat.agents.agent import Agent
+from rposat.claims.common import COMMON
 from rposat.claims.monitor import Monitor
 from rposat.errors import InputError
 from rposat.files import StrPath
 from rposat.mdp import MDP, load_mdp
+from rposat.plugin.load import AnyPaper, load_paper
+from rposat.plugin.loaded import LoadedPaper
 from rposat.running.judge import Progress
+from rposat.running.trial import settings_of
 from rposat.studies.experiments.calibration import DEFAULT_EPISODES, DEFAULT_MDP
 from rposat.studies.experiments.intervals import (
     Estimate,
@@ -34,7 +37,6 @@ from rposat.studies.experiments.measurement import Measurement
 from rposat.studies.experiments.repeats import MAX_RUNS, Agents, find_agents, over_seeds, seeds_for, watched
 from rposat.trace import Settings, as_seed, whole_number
 
-DEFAULT_AGENTS = ("rpo-sat", "pomd", "oppo", "ucbvi", "ucbvi-bernstein")
 COLUMNS = ("agent", "stage", "scale", "seed", "optimism", "regret")
 # 0, then four steps to each doubling from 2⁻¹¹ to 16, rounded so that a scale can be typed.
 SCALES = (0.0, *(float(f"{2 ** (step / 4):.3g}") for step in range(-44, 17)))
@@ -101,6 +103,7 @@ class LeastScales(Measurement):
     agents: Mapping[str, Slack]
     notices: tuple[str, ...]
     played: Mapping[str, Sequence[Played]]
+    paper: str
 
     @property
     def verdict(self) -> Verdict:
@@ -115,7 +118,8 @@ def least_scale(
     mdp: MDP | StrPath = DEFAULT_MDP,
     episodes: int | float | str = DEFAULT_EPISODES,
     *,
-    agents: Agents = DEFAULT_AGENTS,
+    paper: AnyPaper = None,
+    agents: Agents | None = None,
     share: float = 0.9,
     runs: int | str | None = None,
     rng: int | np.random.Generator | None = 0,
@@ -130,8 +134,9 @@ def least_scale(
 
     runs  at each scale of the search; by default 10/(1 − share). Three times as many confirm the scale
     """
-    mdp, players = load_mdp(mdp), find_agents(agents)
-    settings = Settings(whole_number("episodes", episodes), delta, 1.0, lagged, half_step)
+    mdp, paper = load_mdp(mdp), load_paper(paper)
+    players = find_agents(paper.extra("rivals", list(paper.agents)) if agents is None else agents, paper)
+    settings = settings_of(paper, episodes, None, delta=delta, lagged=lagged, half_step=half_step)
     share, confidence = proper_fraction("share", share), proper_fraction("confidence", confidence)
     needed, seed = max(2, runs_needed(1 - share, confidence)), as_seed(rng)
     count = whole_number(
@@ -149,7 +154,7 @@ def least_scale(
     slacks, played = {}, {}
     for index, player in enumerate(players):
         tell = progress and partial(_tell, progress, index, len(players))
-        study = _Study(mdp, player, settings, share, confidence, seeds, workers, tell)
+        study = _Study(paper, mdp, player, settings, share, confidence, seeds, workers, tell)
         slacks[player.name], played[player.name] = study.slack(), study.played
     return LeastScales(
         mdp=mdp.name,
@@ -165,6 +170,7 @@ def least_scale(
         agents=slacks,
         notices=(*mdp.notices, "A least scale holds for this MDP and this K. It is no guarantee for others."),
         played=played,
+        paper=paper.id,
     )
 
 
@@ -173,6 +179,7 @@ class _Study:
 
     def __init__(
         self,
+        paper: LoadedPaper,
         mdp: MDP,
         agent: Agent,
         settings: Settings,
@@ -182,7 +189,7 @@ class _Study:
         workers: int | None,
         progress: Progress | None,
     ) -> None:
-        self.play = partial(_play, mdp, agent, settings)
+        self.play = partial(_play, paper, mdp, agent, settings)
         self.share, self.confidence, self.seeds = share, confidence, seeds
         self.workers, self.progress = workers, progress
         self.played: list[Played] = []
@@ -256,12 +263,14 @@ class _Study:
         return "confirmed", None
 
 
-def _play(mdp: MDP, agent: Agent, settings: Settings, stage: str, scale: float, seed: int) -> Played:
+def _play(
+    paper: LoadedPaper, mdp: MDP, agent: Agent, settings: Settings, stage: str, scale: float, seed: int
+) -> Played:
     def settled(monitor: Monitor) -> bool:
         return stage == "search" and monitor.results()["optimism"].outcome == "violated"
 
     scaled = replace(settings, bonus_scale=scale)
-    monitor = watched(mdp, agent, scaled, seed, [find_claim("optimism")], until=settled)
+    monitor = watched(paper, mdp, agent, scaled, seed, [COMMON["optimism"]], until=settled)
     regret = None if settled(monitor) else monitor.regret
     return Played(stage, scale, seed, monitor.results()["optimism"].outcome, regret)
 

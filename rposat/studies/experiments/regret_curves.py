@@ -1,14 +1,16 @@
 """What `compare` keeps of one run: regret and SAT at checkpoints, and their worst over every episode."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from rposat.agents.registry import Agent
+from rposat.agents.agent import Agent
 from rposat.claims.comparison import Comparison
 from rposat.claims.evidence import Evidence
 from rposat.mdp import MDP
+from rposat.plugin.loaded import LoadedPaper
 from rposat.studies.experiments.repeats import watched
 from rposat.trace import Settings
 
@@ -29,7 +31,7 @@ class RunCurves:
 
     worst_regret  of Reg₁(t)/√t over every t
     worst_sat     of SAT_h(t)/√t over every t and h
-    sat_usage     the largest SAT_h(t)/S̄(t) where S̄(t) < (H−h+1)t; None if it never is
+    sat_usage     the largest SAT_h(t) over the paper's bound, where that is below (H−h+1)t, if it ever is
     policy_moved  the first episode whose policy is not that of episode 1
     """
 
@@ -49,9 +51,9 @@ def checkpoints(episodes: int) -> np.ndarray:
     return np.unique(np.geomspace(1, episodes, count).round().astype(np.int64))
 
 
-def measure_run(mdp: MDP, agent: Agent, settings: Settings, seed: int) -> RunCurves:
-    seen = _Watcher(settings.episodes)
-    watched(mdp, agent, settings, seed, watcher=seen)
+def measure_run(paper: LoadedPaper, mdp: MDP, agent: Agent, settings: Settings, seed: int) -> RunCurves:
+    seen = _Watcher(settings.episodes, paper.extra("sat_bound"))
+    watched(paper, mdp, agent, settings, seed, watcher=seen)
     return RunCurves(
         settings.episodes,
         seed,
@@ -65,7 +67,8 @@ def measure_run(mdp: MDP, agent: Agent, settings: Settings, seed: int) -> RunCur
 
 
 class _Watcher:
-    def __init__(self, episodes: int) -> None:
+    def __init__(self, episodes: int, sat_bound: Callable[[Evidence], np.ndarray] | None) -> None:
+        self.sat_bound = sat_bound
         self.checkpoints = checkpoints(episodes)
         self.regret: list[np.ndarray] = []
         self.sat: list[np.ndarray] = []
@@ -83,12 +86,12 @@ class _Watcher:
         root = np.sqrt(run.k)
         self.worst_regret = _higher(self.worst_regret, run.regret[:1] / root, first)
         self.worst_sat = _higher(self.worst_sat, run.sat / root, first)
-        self._use_bound(run)
+        if self.sat_bound:
+            self._use_bound(run, self.sat_bound(run))
         if self.policy_moved is None:
             self._look_for_movement(run, first)
 
-    def _use_bound(self, run: Evidence) -> None:
-        bound = run.constants.sat_bound(run.k)
+    def _use_bound(self, run: Evidence, bound: np.ndarray) -> None:
         informative = bound < run.remaining * run.k
         if informative.any():
             self.sat_usage = float(np.max(run.sat / bound, where=informative, initial=self.sat_usage or 0.0))

@@ -8,15 +8,17 @@ from zlib import crc32
 
 import numpy as np
 
-from rposat.agents.registry import Agent, AnyAgent, find_agent
-from rposat.claims.catalogue import find_claim
+from rposat.agents.agent import Agent
 from rposat.claims.claim import Claim
+from rposat.claims.common import COMMON
 from rposat.claims.monitor import Monitor, Watcher
-from rposat.claims.specs import Spec
-from rposat.claims.unclipped import without_clipping
+from rposat.claims.selection import Selection
+from rposat.default import DEFAULT_PAPER
 from rposat.errors import InputError
 from rposat.files import located
 from rposat.mdp import MDP
+from rposat.plugin.agents import AnyAgent, find_agent
+from rposat.plugin.loaded import LoadedPaper
 from rposat.running.jobs import run_jobs
 from rposat.running.judge import Progress
 from rposat.running.run import played
@@ -37,13 +39,13 @@ def seeds_for(purpose: str, seed: int, runs: int) -> list[int]:
     return [int(np.random.SeedSequence(one).generate_state(1, np.uint64)[0]) >> 11 for one in identities]
 
 
-def find_agents(agents: Agents) -> list[Agent]:
+def find_agents(agents: Agents, paper: LoadedPaper) -> list[Agent]:
     """One agent, several, or a mapping that gives each its name."""
     if isinstance(agents, Mapping):
-        found = [replace(find_agent(agent), name=str(name)) for name, agent in agents.items()]
+        found = [replace(find_agent(agent, paper), name=str(name)) for name, agent in agents.items()]
     else:
         listed = [agents] if isinstance(agents, str) or not isinstance(agents, Iterable) else agents
-        found = [find_agent(agent) for agent in listed]
+        found = [find_agent(agent, paper) for agent in listed]
     if not found:
         raise InputError("No agent was given, so there is nothing to measure.")
     names = [agent.name for agent in found]
@@ -54,6 +56,7 @@ def find_agents(agents: Agents) -> list[Agent]:
 
 
 def watched(
+    paper: LoadedPaper,
     mdp: MDP,
     agent: Agent,
     settings: Settings,
@@ -64,16 +67,19 @@ def watched(
 ) -> Monitor:
     """The monitor of one run, at its end or after the first block at which `until` is true.
 
-    An outside agent must be well-formed: V^π means nothing if π is no distribution.
+    Any agent but the harness's own must be well-formed: V^π means nothing if π is no distribution.
     """
     settings = replace(settings, lagged=settings.lagged or agent.lagged)
-    owed = tuple(claims) if agent.compiled else (without_clipping(find_claim("well-formed")), *claims)
-    trial = Trial(mdp, settings, Spec(agent.spec, owed, ()), start_of(mdp, None), agent.name, seed)
-    monitor = Monitor(mdp, settings, owed, trial.start, watcher)
+    trusted = agent.compiled and agent.paper == DEFAULT_PAPER
+    owed = tuple(claims) if trusted else (COMMON["well-formed"], *claims)
+    trial = Trial(
+        paper, mdp, settings, Selection(agent.spec, owed, ()), start_of(paper, mdp, None), agent.name, seed
+    )
+    monitor = Monitor(paper.catalogue, mdp, settings, owed, trial.start, watcher)
     with located(f"{agent.name}, seed {seed}"):
         for block in played(trial, agent):
             monitor.observe(block)
-            if not agent.compiled and (violation := monitor.results()["well-formed"].first_violation):
+            if not trusted and (violation := monitor.results()["well-formed"].first_violation):
                 raise InputError(f"It is not well-formed, so it cannot be measured. {violation.describe()}")
             if until(monitor):
                 break

@@ -9,22 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from rposat.agents.registry import Agent, find_agent, maximising
+from rposat.agents.agent import Agent
 from rposat.agents.seeding import GlobalDraws
 from rposat.claims.claim import Claim
-from rposat.claims.specs import Spec, select, users_claims
+from rposat.claims.selection import Selection, select, users_claims
 from rposat.errors import InputError
-from rposat.generate.snapshots import snapshot
+from rposat.files import located
 from rposat.mdp import MDP, load_mdp, to_document
+from rposat.plugin.agents import find_agent, maximising, paper_for
+from rposat.plugin.load import found_at, load_paper, stored_paper
+from rposat.plugin.loaded import LoadedPaper
 from rposat.running.check import check
-from rposat.running.commands import command, mdp_words, selection_words, setting_words
-from rposat.running.length import STEP_EPISODES
 from rposat.running.result import Result
-from rposat.running.run import run
-from rposat.running.trial import start_of
+from rposat.running.run import STEP_EPISODES, run
+from rposat.running.trial import build_snapshot, settings_of, start_of
 from rposat.studies.suites.carried_code import CarriedCode
-from rposat.studies.suites.cases import Case
+from rposat.studies.suites.cases import Case, Recipe
 from rposat.trace import Snapshot
+from rposat.trace.manifest import Manifest
 from rposat.user_code import Reference, described
 
 
@@ -51,37 +53,55 @@ class LoadedCase:
     def _result(self, seed: int) -> Result:
         case = self.case
         with self.code.importable(), GlobalDraws(seed).lent():
-            options: dict[str, Any] = case.settings | {"episodes": case.episodes, "snapshot": self._start()}
-            options |= {"spec": case.spec, "claims": case.claims, "require": case.require}
+            options: dict[str, Any] = case.flagged | {"episodes": case.episodes, "snapshot": self._start()}
+            options |= {"settings": dict(case.settings), "paper": self.paper()}
+            options |= {
+                "spec": case.spec and self._spec_name(),
+                "claims": case.claims,
+                "require": case.require,
+            }
             options |= {"extra_claims": self._own_claims(), "stop_after": case.stop_after}
             if case.trace:
                 return check(self.folder / case.trace, self.mdp, **options)
             assert self.mdp
             if options["snapshot"] is not None:  # stored baselines and sweeps were made with this default
                 options["episodes"] = case.episodes or STEP_EPISODES
-            result = run(self.mdp, agent=self.agent(), rng=seed, **options)
-            return result.repeated_by(self._command(result)) if self.start else result
+            file = self.folder / case.snapshot_file if case.snapshot_file else None
+            return run(self.mdp, agent=self.agent(), rng=seed, _snapshot_file=file, **options)
+
+    def paper(self) -> LoadedPaper:
+        """Call this, and all that asks for it, while the case's code is importable."""
+        return _paper_of(self.case, self.folder, self.references)
 
     def agent(self) -> Agent:
-        name = self.case.agent
+        name, paper = self.case.agent, self.paper()
         if name in self.references:
-            found = find_agent(self.references[name].load())
+            found = find_agent(self.references[name].load(), paper)
             agent = replace(found, name=name, words=("--agent", self._as_typed_here(name)))
         else:
-            agent = find_agent(name)
+            agent = find_agent(name, paper)
         return maximising(agent) if self.case.rewards else agent
 
-    def spec(self) -> Spec:
+    def spec(self) -> Selection:
         case = self.case
         return select(
-            case.spec or self.agent().spec, case.claims, case.require, self._own_claims(), from_snapshot=True
+            self.paper().catalogue,
+            self._spec_name(),
+            case.claims,
+            case.require,
+            self._own_claims(),
+            from_snapshot=True,
         )
+
+    def _spec_name(self) -> str:
+        name = self.case.spec or self.agent().spec
+        return name if name in self.paper().catalogue.specs else name.casefold()
 
     def _own_claims(self) -> list[Claim]:
         return [
             replace(claim, named_by=self._as_typed_here(name))
             for name in self.case.extra_claims
-            for claim in users_claims([self.references[name].load()])
+            for claim in users_claims(self.paper().catalogue, [self.references[name].load()])
         ]
 
     def _start(self) -> Snapshot | Path | dict[str, Any] | None:
@@ -90,21 +110,24 @@ class LoadedCase:
             arguments = case.snapshot.model_dump()
             arguments["rng"] = arguments.pop("seed")
             arguments |= {"delta": case.delta} if case.delta else {}
-            return snapshot(self.mdp, **arguments) if case.trace else arguments
+            return build_snapshot(self.paper(), self.mdp, **arguments) if case.trace else arguments
         return self.folder / case.snapshot_file if case.trace and case.snapshot_file else self.start
 
     def _as_typed_here(self, name: str) -> str:
-        return name if self.references[name].source is None else str(self.folder / name)
+        return _as_typed_here(name, self.folder, self.references)
 
-    def _command(self, result: Result) -> str:
-        """`run` cannot tell where a snapshot that it is handed came from."""
-        assert self.mdp
-        case, agent, mdp = self.case, self.agent(), mdp_words(self.mdp)
-        planned = result.settings.episodes - result.from_episode
-        words = ["run", *mdp, *(agent.words or ()), f"--episodes={planned}", f"--seed={result.seed}"]
-        words += [f"--stop-after={case.stop_after}"] if case.stop_after else []
-        words += [*setting_words(result.settings), *selection_words(self.spec(), agent.spec)]
-        return command(*words, f"--from={self.folder / str(case.snapshot_file)}")
+
+def _as_typed_here(name: str, folder: Path, references: dict[str, Reference]) -> str:
+    return name if references[name].source is None else str(folder / name)
+
+
+def _paper_of(case: Case, folder: Path, references: dict[str, Reference]) -> LoadedPaper:
+    if case.paper in references:
+        return found_at(references[case.paper], _as_typed_here(case.paper, folder, references))
+    if case.trace and case.paper is None:
+        with located(case.trace):
+            return stored_paper(Manifest.of(folder / case.trace).paper, None)
+    return paper_for(case.paper, case.agent)
 
 
 class Loader:
@@ -115,16 +138,25 @@ class Loader:
         self._mdp = cache(self._read_mdp)
         self._snapshot = cache(self._read_start)
         self._code = cache(self._read_code)
+        self._recipe = cache(_try_recipe)
 
     def load(self, case: Case) -> LoadedCase:
         mdp, mdp_digest = self._mdp(case.mdp, case.horizon, case.start)
-        start, start_digest = self._snapshot(mdp, None if case.trace else case.snapshot_file)
-        references, code = self._code(*([case.agent] if ":" in case.agent else []), *case.extra_claims)
-        contents = digest(mdp_digest, start_digest, *code.texts)
-        loaded = LoadedCase(case, self._folder, mdp, start, references, code, contents)
+        named = [name for name in (case.paper, case.agent) if name and ":" in name]
+        references, code = self._code(*named, *case.extra_claims)
         with code.importable():
+            paper = _paper_of(case, self._folder, references)
+            start, start_digest = self._snapshot(paper, mdp, None if case.trace else case.snapshot_file)
+            loaded = LoadedCase(case, self._folder, mdp, start, references, code, "")
             loaded.spec()
-        return loaded
+            settings_of(paper, 1, dict(case.settings), **case.flagged)
+            if case.snapshot:
+                self._recipe(paper, case.snapshot)
+            # An agent PAPER/NAME runs that paper's code too.
+            owner = loaded.agent().paper
+            others = [] if owner in (None, *(one.id for one in paper.lineage)) else [load_paper(owner)]
+            papers = [one.fingerprint for one in (paper, *others)]
+        return replace(loaded, contents=digest(mdp_digest, start_digest, *papers, *code.texts))
 
     def _read_mdp(self, name: str | None, horizon: int | None, start: Any) -> tuple[MDP | None, str]:
         if name is None:
@@ -133,15 +165,21 @@ class Loader:
         mdp = load_mdp(self._folder / name if is_file else name, horizon=horizon, start=start)
         return mdp, digest(json.dumps(to_document(replace(mdp, name=""))))
 
-    def _read_start(self, mdp: MDP, name: str | None) -> tuple[Snapshot | None, str]:
+    def _read_start(self, paper: LoadedPaper, mdp: MDP, name: str | None) -> tuple[Snapshot | None, str]:
         if name is None:
             return None, ""
-        start = start_of(mdp, self._folder / name)
+        start = start_of(paper, mdp, self._folder / name)
         return start, digest(*(np.asarray(part).tobytes() for part in vars(start).values()))
 
     def _read_code(self, *names: str) -> tuple[dict[str, Reference], CarriedCode]:
         references = {name: Reference.of(name, self._folder) for name in names}
         return references, CarriedCode(references.values())
+
+
+def _try_recipe(paper: LoadedPaper, recipe: Recipe) -> None:
+    """On the smallest MDP, so that a word that the paper does not know is refused before anything runs."""
+    with located("snapshot"):
+        build_snapshot(paper, "bandit", 1, **recipe.model_dump(exclude={"episode", "seed"}))
 
 
 def digest(*parts: str | bytes) -> str:

@@ -1,21 +1,21 @@
 """A case as a TOML file declares it, for the gate and for sweeps. Its paths are relative to that file."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import fields
+from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, model_validator
 
-from rposat.claims.specs import SPECS
+from rposat.default import DEFAULT_PAPER
 from rposat.errors import InputError, unknown
-from rposat.generate.snapshots import COUNTS, LAST_EPISODE, POLICIES, REFERENCES
+from rposat.running.commands import FLAGGED
 from rposat.schema import Record
-from rposat.trace import Settings, as_seed, whole_number
+from rposat.trace import MAX_EPISODES, Settings, as_seed, whole_number
 
 MOST_SEEDS = 100_000
-SETTINGS = tuple(field.name for field in fields(Settings)[1:])
 
 
 class Table(Record):
@@ -55,19 +55,10 @@ def _listed_seeds(key: str, value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _whole(name: str, most: int = 2 * LAST_EPISODE) -> BeforeValidator:
+def _whole(name: str, most: int = MAX_EPISODES) -> BeforeValidator:
     def read(value: Any) -> int:
         grouped = isinstance(value, str) and re.fullmatch(r"\d{1,3}([, ]\d{3})+", value.strip())
         return whole_number(name, re.sub("[, ]", "", value) if grouped else value, most=most)
-
-    return BeforeValidator(read)
-
-
-def _one_of(kind: str, known: tuple[str, ...]) -> BeforeValidator:
-    def read(value: Any) -> str:
-        if (name := str(value).strip().casefold()) not in known:
-            raise unknown(kind, str(value), known)
-        return name
 
     return BeforeValidator(read)
 
@@ -105,6 +96,17 @@ def _seeds(entries: list[Any]) -> tuple[int, ...]:
     return tuple(sorted(seeds))
 
 
+def _pairs(table: Any) -> tuple[tuple[str, Any], ...]:
+    """As pairs, so that a case can be a key."""
+    if not (
+        isinstance(table, dict) and all(isinstance(value, str | int | float) for value in table.values())
+    ):
+        raise InputError(
+            f"Expected a table of the paper's own settings, as {{ c = 2.0 }}, not {table!r:.60}."
+        )
+    return tuple(sorted(table.items()))
+
+
 def _start(value: Any) -> Any:
     if isinstance(value, bool) or not isinstance(value, int | str):
         raise InputError(f"The start is a state's label, not {value!r:.60}.")
@@ -113,16 +115,17 @@ def _start(value: Any) -> Any:
 
 Number = Annotated[float, BeforeValidator(_not_a_flag)]
 Text = Annotated[str, BeforeValidator(_text)]
+Word = Annotated[str, BeforeValidator(lambda value: str(value).strip().casefold())]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 
 
 class Recipe(Table):
     """The arguments of `rposat snapshot`."""
 
-    episode: Annotated[int | None, _whole("episode", LAST_EPISODE)] = None
-    counts: Annotated[str, _one_of("counts", COUNTS)] = "drawn"
-    references: Annotated[str, _one_of("references", REFERENCES)] = "premise"
-    policy: Annotated[str, _one_of("policy", POLICIES)] = "uniform"
+    episode: Annotated[int | None, _whole("episode", MAX_EPISODES // 2)] = None
+    counts: Word = "drawn"
+    references: Word = "premise"
+    policy: Word = "uniform"
     seed: Annotated[int, BeforeValidator(as_seed)] = 0
 
 
@@ -141,7 +144,8 @@ class Case(Table):
     mdp: Text | None = None
     horizon: Annotated[int | None, _whole("horizon")] = None
     start: Annotated[int | str | None, BeforeValidator(_start)] = None
-    agent: Text = "rpo-sat"
+    paper: Text | None = None
+    agent: Text | None = None
     rewards: bool = False
     trace: Text | None = None
     snapshot: Annotated[Recipe | None, BeforeValidator(_recipe)] = None
@@ -153,7 +157,8 @@ class Case(Table):
     bonus_scale: Number | None = None
     lagged: bool | None = None
     half_step: bool | None = None
-    spec: Annotated[str | None, _one_of("spec", tuple(SPECS))] = None
+    settings: Annotated[tuple[tuple[str, Any], ...], BeforeValidator(_pairs)] = ()
+    spec: Annotated[str | None, BeforeValidator(lambda names: ",".join(_names(names)))] = None
     claims: Names | None = None
     extra_claims: Names = ()
     require: Names | None = None
@@ -168,7 +173,7 @@ class Case(Table):
 
     @model_validator(mode="after")
     def _consistent(self) -> "Case":
-        Settings(1, **self.settings)
+        Settings(1, **Settings.known(self.flagged | {"half_step": False}))
         if self.snapshot and self.snapshot_file:
             raise InputError("A snapshot comes from a file or from its arguments, not both.")
         if self.trace and (played := self.model_fields_set & {"agent", "rewards", "seeds"}):
@@ -180,9 +185,34 @@ class Case(Table):
         return self
 
     @property
-    def settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in SETTINGS if getattr(self, name) is not None}
+    def agent_name(self) -> str:
+        """The paper's name stands for its own agent."""
+        return self.agent or self.paper or DEFAULT_PAPER
+
+    @property
+    def flagged(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in FLAGGED if getattr(self, name) is not None}
 
     def declared(self) -> dict[str, Any]:
         """Its keys that differ from their defaults, in one spelling, as JSON."""
-        return self.model_dump(mode="json", exclude_defaults=True)
+        keys = self.model_dump(mode="json", exclude_defaults=True)
+        if self.paper in (None, DEFAULT_PAPER):
+            keys = {
+                key: value
+                for key, value in keys.items()
+                if key not in ("paper", "agent") or value != DEFAULT_PAPER
+            }
+        return keys | ({"settings": dict(self.settings)} if self.settings else {})
+
+
+def paper_key(paper: str | None, file: Path) -> dict[str, str]:
+    """What --paper adds to a TOML file.
+
+    A path in the flag is relative to here, and in the file to the file.
+    """
+    if paper is None:
+        return {}
+    if not isinstance(paper, str):
+        raise InputError("A gate or a sweep takes a paper by its name, such as file.py:PAPER.")
+    place, _, name = paper.rpartition(":")
+    return {"paper": f"{os.path.relpath(place, file.parent)}:{name}" if place.endswith(".py") else paper}

@@ -1,9 +1,8 @@
 """What a gate's cases did not put to the test."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from rposat.claims.outcomes import ClaimResult
-from rposat.claims.specs import DATA_CLAIMS
 from rposat.studies.suites.baseline import Measured
 from rposat.studies.suites.drift import Change
 from rposat.studies.suites.gate_suite import GateCase, StandardCase
@@ -46,8 +45,13 @@ def incomplete(measured: Mapping[str, Measured]) -> Iterator[Change]:
             yield Change(name, "case", "cut-short", message)
 
 
-def caveats(cases: Cases, measured: Mapping[str, Measured], *, whole_suite: bool) -> Iterator[str]:
-    """Sentences that say what the gate's verdict leaves out."""
+def caveats(
+    cases: Cases, measured: Mapping[str, Measured], on_data: Mapping[str, Iterable[str]], *, whole_suite: bool
+) -> Iterator[str]:
+    """Sentences that say what the gate's verdict leaves out.
+
+    `on_data` has each case's claims about its data.
+    """
     if not whole_suite:
         yield "This verdict is narrowed by --case: what a spec requires is judged only on the whole suite."
     for key in ("claims", "require"):
@@ -56,7 +60,7 @@ def caveats(cases: Cases, measured: Mapping[str, Measured], *, whole_suite: bool
     untested: dict[str, None] = {}
     for name, own in measured.items():
         found = [
-            measured[peer].claims.get(id) for peer in _peers(name, cases, measured) for id in DATA_CLAIMS
+            measured[peer].claims.get(id) for peer in _peers(name, cases, measured) for id in on_data[name]
         ]
         if {claim.outcome for claim in found if claim} == {"vacuous"}:
             untested[_program(cases[name], own)] = None
@@ -66,7 +70,12 @@ def caveats(cases: Cases, measured: Mapping[str, Measured], *, whole_suite: bool
 
 def _program(case: GateCase, measured: Measured) -> str:
     """A trace is known by the agent that its trace.json names, and otherwise by its own path."""
-    return f"the recorded {measured.runs[0].agent}" if case.trace else case.agent
+    return f"the recorded {measured.runs[0].agent}" if case.trace else _agent(case)
+
+
+def _agent(case: GateCase) -> str:
+    """What an agent exercises of one paper's claims says nothing of another's."""
+    return f"{case.agent} under {case.paper}" if case.agent and case.paper else case.agent_name
 
 
 def _peers(name: str, cases: Cases, measured: Mapping[str, Measured]) -> list[str]:

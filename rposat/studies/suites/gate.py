@@ -33,6 +33,7 @@ Ended = dict[tuple[str, int], Result | Failure]  # by case and seed
 def gate(
     suite: StrPath | None = None,
     *,
+    paper: str | None = None,
     update: bool = False,
     baseline: StrPath | None = None,
     drift: float | str | None = None,
@@ -43,20 +44,24 @@ def gate(
 ) -> Gate:
     """Run the suite of a TOML file, by default pyproject.toml, and say what moved from its baseline.
 
+    paper     for the cases that name none, as --paper takes it
     update    write a new baseline, unless a claim is violated or a case cannot run
     baseline  its file, in place of the one that the suite names
     drift     the share by which usage and regret may move, in place of the suite's
     cases     run only these. An update keeps the others' entries
     """
-    declared = read_suite(suite)
+    declared = read_suite(suite, paper)
     chosen = _chosen(declared.cases, cases, None if drift is None else as_drift(drift))
     whole = chosen.keys() == declared.cases.keys()
     path = declared.baseline if baseline is None else Path(baseline)
     before = baseline_to_replace(path) if update else read_baseline(path)
-    loader, loaded = Loader(declared.path.parent), {}
+    loader, loaded, on_data, papers = Loader(declared.path.parent), {}, {}, {}
     for name, case in chosen.items():
         with located(f"{declared.path}, case {name!r}"):
-            loaded[name] = loader.load(case)
+            loaded[name] = one = loader.load(case)
+        with one.code.importable():
+            papers[one.paper().id] = found_paper = one.paper()
+        on_data[name] = {id for spec in found_paper.catalogue.specs.values() for id in spec.if_possible}
 
     def outcome(ended: Ended, *, interrupted: bool) -> Gate:
         measured, changes = _judged(chosen, ended, before)
@@ -73,7 +78,8 @@ def gate(
             update,
             False,
             interrupted,
-            tuple(caveats(chosen, measured, whole_suite=whole)),
+            tuple(caveats(chosen, measured, on_data, whole_suite=whole)),
+            found_paper if len(papers) == 1 else None,
         )
 
     ended: Ended = {}

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from rposat.plugin.loaded import LoadedPaper
 from rposat.running.documents import document
 from rposat.running.result import ALL_WELL, BAD_INPUT, INTERRUPTED, UNEXERCISED, VIOLATION
 from rposat.studies.suites.baseline import Baseline, Measured
@@ -38,6 +39,7 @@ class Gate:
     updated: bool = False
     partial: bool = False
     caveats: tuple[str, ...] = ()
+    paper: LoadedPaper | None = None  # if every case has the same
 
     def __repr__(self) -> str:
         return f"<Gate of {self.suite!r}: {self.verdict}>"
@@ -114,6 +116,7 @@ class Gate:
             exit_code=self.exit_code,
             verdict=self.verdict,
             advice=self.advice,
+            paper=self.paper and self.paper.id,
             suite=self.suite,
             baseline=self.baseline,
             updated=self.updated,

@@ -8,16 +8,27 @@ from pydantic import BeforeValidator
 
 from rposat.errors import InputError, unknown
 from rposat.files import StrPath, located, read_toml
-from rposat.paper.agent_suite import standard_cases
 from rposat.schema import validated
 from rposat.studies.suites.case_jobs import Loader
-from rposat.studies.suites.cases import Case, Names, Text
+from rposat.studies.suites.cases import Case, Names, Text, paper_key
 
 DRIFT = 0.1
 BASELINE = "rposat-baseline.json"
 STANDARD = "standard"
 # The keys at the top of a file that reach the standard suite. Its cases set the others themselves.
-_OF_THE_AGENT = ("agent", "rewards", "spec", "lagged", "half_step", "seeds", "claims", "require", "drift")
+_OF_THE_AGENT = (
+    "paper",
+    "settings",
+    "agent",
+    "rewards",
+    "spec",
+    "lagged",
+    "half_step",
+    "seeds",
+    "claims",
+    "require",
+    "drift",
+)
 _EXAMPLE = (
     'Write suite = "standard", or a case: a table such as [{}cases.river-swim], '
     'with mdp = "river-swim:states=3,horizon=3".'
@@ -57,7 +68,7 @@ class Suite:
     cases: dict[str, GateCase]
 
 
-def read_suite(file: StrPath | None) -> Suite:
+def read_suite(file: StrPath | None, paper: str | None = None) -> Suite:
     path = Path("pyproject.toml" if file is None else file)
     if file is None and not path.exists():
         raise InputError("There is no pyproject.toml here. Name the suite's file: rposat gate FILE.toml")
@@ -79,7 +90,7 @@ def read_suite(file: StrPath | None) -> Suite:
                 raise unknown("key", key, ["baseline", "suite", "cases", *GateCase.model_fields])
         if not (declared or named):
             raise InputError(f"There are no cases. {_EXAMPLE.format(prefix)}")
-        shared = GateCase.with_own_keys(table)
+        shared = GateCase.with_own_keys(table) | paper_key(paper, path)
     cases = {name: _case(own, shared, f"{path}, case {name!r}") for name, own in declared.items()}
     standard = _standard(shared, path) if named else {}
     if taken := sorted(standard.keys() & cases.keys()):
@@ -94,12 +105,14 @@ def _standard(shared: dict[str, Any], path: Path) -> dict[str, StandardCase]:
     with located(str(path)):
         loaded = Loader(path.parent).load(any_case)
         with loaded.code.importable():
-            cases = standard_cases(loaded.agent(), loaded.spec().name)
+            paper = loaded.paper()
+            cases = paper.suite("standard", loaded.agent(), paper.catalogue.spec(loaded.spec().name))
     standard = {}
     for case in cases:
-        keys = {"mdp": case.mdp, "episodes": case.episodes, "start": case.start_state, "snapshot": case.start}
+        keys = {"mdp": case.mdp, "episodes": case.episodes, "start": case.start, "snapshot": case.snapshot}
         keys["extra_claims"] = shared.get("extra_claims") if case.bonus_scale == 1 else None
         given = {key: value for key, value in keys.items() if value is not None} | dict(case.options)
+        given.pop("agent", None)  # the suite judges the gate's
         standard[f"{STANDARD}/{case.name}"] = validated(StandardCase, own | given, where=str(path))
     return standard
 
@@ -125,7 +138,11 @@ def _case(own: Any, shared: dict[str, Any], where: str) -> GateCase:
             raise InputError(f"A case is a table of its own, [cases.NAME], not {own!r:.60}.")
         own = GateCase.with_own_keys(own)
     if "trace" in own:  # it says for itself how it was played
-        shared = {key: shared[key] for key in ("drift", "claims", "extra_claims", "require") if key in shared}
+        shared = {
+            key: shared[key]
+            for key in ("paper", "drift", "claims", "extra_claims", "require")
+            if key in shared
+        }
     if own.keys() & {"snapshot", "snapshot_file"}:
         shared = {key: value for key, value in shared.items() if not key.startswith("snapshot")}
     return validated(GateCase, shared | own, where=where)

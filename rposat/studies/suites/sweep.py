@@ -20,6 +20,7 @@ from rposat.studies.suites.sweep_store import Store, job_key
 def sweep(
     grid: StrPath,
     *,
+    paper: str | None = None,
     out: StrPath | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -28,12 +29,18 @@ def sweep(
     """Run the jobs of a TOML file that are not yet in the folder `out`, by default NAME-results beside it.
 
     By default there is a worker for each core. `scheduler` is the address of a Dask cluster to use instead.
+    `paper` takes the place of the one that the file names.
     """
     path = Path(grid)
-    points = read_grid(path)
+    points = read_grid(path, paper)
     loader = Loader(path.parent)
     with located(str(path)):
         loaded = {case: loader.load(case) for case in dict.fromkeys(point.case for point in points)}
+    papers = {}
+    for one in {(case.paper, case.agent): one for case, one in loaded.items()}.values():
+        with one.code.importable():
+            papers[one.paper().id] = one.paper()
+    shared = next(iter(papers.values())) if len(papers) == 1 else None
     folder = default_folder(path) if out is None else Path(out)
     store = Store(folder / "jobs")
     keys = [job_key(point.identity, loaded[point.case].contents) for point in points]
@@ -46,7 +53,7 @@ def sweep(
             Job(name, point.declared, point.rng, results[index], errors.get(index))
             for index, (name, point) in enumerate(zip(_names(points), points, strict=True))
         )
-        return Sweep(str(path), str(folder), tuple(jobs), len(points) - len(waiting))
+        return Sweep(str(path), str(folder), tuple(jobs), len(points) - len(waiting), shared)
 
     jobs = [partial(_document, loaded[points[index].case], points[index].rng) for index in waiting]
     try:
@@ -81,7 +88,7 @@ def _names(points: list[Point]) -> list[str]:
     }
 
     def name(point: Point) -> str:
-        words = [str(point.case.mdp), point.case.agent]
+        words = [str(point.case.mdp), point.case.agent_name]
         for key, value in point.declared.items():
             if key in varying - {"mdp", "agent"} or key == "seed":
                 words.append(f"{key}={value if isinstance(value, str) else json.dumps(value)}")

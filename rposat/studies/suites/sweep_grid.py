@@ -11,9 +11,10 @@ from typing import Any
 
 from rposat.errors import InputError
 from rposat.files import located, read_toml
+from rposat.running.commands import FLAGGED
 from rposat.schema import validated
 from rposat.studies.suites.case_jobs import digest
-from rposat.studies.suites.cases import SETTINGS, Case
+from rposat.studies.suites.cases import Case, paper_key
 from rposat.trace import Settings
 
 MOST_JOBS = 100_000
@@ -31,7 +32,7 @@ class Point:
     @cached_property
     def declared(self) -> dict[str, Any]:
         """Without its defaults, so that writing one out, or leaving it out, gives the same job."""
-        defaults = {name: getattr(Settings(1), name) for name in SETTINGS}
+        defaults = {name: getattr(Settings(1), name, False) for name in FLAGGED}
         keys = self.case.declared().items()
         own = {key: value for key, value in keys if key != "seeds" and value != defaults.get(key)}
         return own | {"seed": self.seed}
@@ -50,12 +51,12 @@ class Point:
         return int(digest(json.dumps(played, sort_keys=True))[:12], 16)
 
 
-def read_grid(path: Path) -> list[Point]:
+def read_grid(path: Path, paper: str | None = None) -> list[Point]:
     table = read_toml(path)
     if len(table) == 1 and isinstance(inner := table.get("sweep", table.get("grid")), dict):
         table = inner
     with located(str(path)):
-        axes = [list(_axis(key, value)) for key, value in _keys_of(table).items()]
+        axes = [list(_axis(key, value)) for key, value in _keys_of(table | paper_key(paper, path)).items()]
         _refuse_too_many(prod(map(len, axes)))
     points: dict[str, Point] = {}
     for combination in product(*axes):

@@ -6,14 +6,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from rposat.default import DEFAULT_PAPER
+from rposat.plugin.loaded import LoadedPaper
+from rposat.running.commands import FLAGGED
 from rposat.running.documents import document
 from rposat.running.result import ALL_WELL, BAD_INPUT, INTERRUPTED, UNEXERCISED, VIOLATION
-from rposat.studies.suites.cases import SETTINGS
 
 _OF_THE_RUN = ("spec", "states", "actions", "horizon", "from_episode", "episodes", "regret")
 _OF_A_CLAIM = ("outcome", "tolerated", "exercised", "places", "usage")
 COLUMNS = (
-    *("job", "mdp", "start", "agent", "rewards", "snapshot", *SETTINGS, "seed", "rng", "status", "error"),
+    *("job", "mdp", "start", "agent", "rewards", "snapshot", *FLAGGED, "seed", "rng", "status", "error"),
     *(*_OF_THE_RUN, "largest_sat_sum", "claim", *_OF_A_CLAIM, "first_violation"),
 )
 _STATUSES = {ALL_WELL: "passed", VIOLATION: "violated", UNEXERCISED: "inconclusive"}
@@ -44,6 +46,7 @@ class Sweep:
     folder: str
     jobs: tuple[Job, ...]
     reused: int = 0
+    paper: LoadedPaper | None = None  # if every job has the same
 
     def __repr__(self) -> str:
         return f"<Sweep of {self.grid!r}: {self.verdict}>"
@@ -94,6 +97,7 @@ class Sweep:
             "sweep",
             exit_code=self.exit_code,
             verdict=self.verdict,
+            paper=self.paper and self.paper.id,
             grid=self.grid,
             partial=self.partial,
             jobs=[{"status": job.status} | vars(job) for job in self.jobs],
@@ -102,13 +106,15 @@ class Sweep:
 
 def _rows(number: int, job: Job) -> Iterator[dict[str, Any]]:
     declared, result = job.declared, job.result
-    row = {"agent": "rpo-sat", "rewards": False} | {key: declared[key] for key in COLUMNS if key in declared}
+    row = {"agent": declared.get("paper", DEFAULT_PAPER), "rewards": False} | {
+        key: declared[key] for key in COLUMNS if key in declared
+    }
     snapshot = json.dumps(declared["snapshot"]) if "snapshot" in declared else declared.get("snapshot_file")
     row |= {"job": number, "snapshot": snapshot, "rng": job.rng, "status": job.status, "error": job.error}
     if result is None:
         yield row
         return
-    row |= {key: result[key] for key in _OF_THE_RUN} | {key: result["settings"][key] for key in SETTINGS}
+    row |= {key: result[key] for key in _OF_THE_RUN} | {key: result["settings"].get(key) for key in FLAGGED}
     row["largest_sat_sum"] = None if None in result["sat_sums"] else max(result["sat_sums"])
     for id, claim in result["claims"].items():
         first = claim["first_violation"] and claim["first_violation"]["episode"]

@@ -13,12 +13,12 @@ from math import sqrt
 
 import numpy as np
 
-from rposat.claims.constants import Constants
-from rposat.claims.evidence import Evidence
 from rposat.claims.monitor import Monitor
 from rposat.claims.outcomes import Violation
-from rposat.claims.step import Step, step_at
 from rposat.errors import InputError
+from rposat.papers.rpo_sat.claims.constants import Constants
+from rposat.papers.rpo_sat.claims.evidence import Evidence
+from rposat.papers.rpo_sat.claims.step import Step, step_at
 from rposat.running.trial import Trial
 from rposat.trace import MAX_EPISODES, Block
 
@@ -127,7 +127,7 @@ def _steps(trial: Trial, blocks: Iterable[Block], episodes: list[int]) -> tuple[
             if 0 <= (t := episode - run.history.episode - 1) < run.B:
                 steps[episode] = replace(step_at(run, t, v_ref[..., t]), least_count=1)
 
-    monitor = Monitor(trial.mdp, trial.settings, (), trial.start, keep)
+    monitor = Monitor(trial.paper.catalogue, trial.mdp, trial.settings, (), trial.start, keep)
     with suppress(InputError):  # the MDP is too large to take apart cell by cell
         for block in blocks:
             monitor.observe(block)

@@ -6,6 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from rposat.claims.outcomes import Violation
+from rposat.papers.rpo_sat.advice.terms import own_terms
 from rposat.running.trial import Trial
 from rposat.trace import Block
 
@@ -28,7 +29,7 @@ def holds_float32(block: Block) -> bool:
 
 def sum_is_float32(trial: Trial, blocks: Iterable[Block], violation: Violation) -> bool:
     """Summing in float32 gives the wrong mean at this place: of costs in a cell, or of V in a state."""
-    mdp, start = trial.mdp, trial.start
+    mdp, start = trial.mdp, own_terms(trial)[1]
     assert violation.step is not None
     h, s = violation.step - 1, mdp.state_labels.index(violation.state)
     a = None if violation.action is None else mdp.action_labels.index(violation.action)

@@ -11,13 +11,16 @@ from math import ceil, log10
 
 import numpy as np
 
-from rposat.agents.reference_loop import play_reference
+from rposat.agents.agent import Player
 from rposat.claims.claim import Claim
 from rposat.claims.monitor import Monitor
 from rposat.claims.outcomes import ClaimResult
 from rposat.claims.tolerance import DOUBLE_PRECISION, SINGLE_PRECISION
-from rposat.generate.typical import TypicalRun
-from rposat.running.length import episodes_to_move_backup
+from rposat.papers.rpo_sat.advice.terms import own_terms
+from rposat.papers.rpo_sat.agents.reference_loop import play_reference
+from rposat.papers.rpo_sat.snapshots.length import episodes_to_move_backup
+from rposat.papers.rpo_sat.snapshots.typical import TypicalRun
+from rposat.running.commands import short
 from rposat.running.trial import Trial
 from rposat.trace import episodes_per_block
 
@@ -28,7 +31,7 @@ _MANY_CELLS = 10_000  # from here on, each stop takes a good part of a second
 
 def episodes_needed(trial: Trial, claims: Iterable[Claim], single_precision: bool) -> dict[str, int]:
     """For each claim that some K up to 10¹⁸ would exercise, that K, rounded up to one digit."""
-    mdp, settings, start = trial.mdp, trial.settings, trial.start
+    mdp, (settings, start) = trial.mdp, own_terms(trial)
     waiting = [replace(claim, cumulative=False, given=()) for claim in claims]
     needed: dict[str, int] = {}
     typical, state = TypicalRun(mdp, start, settings.half_step), start
@@ -40,8 +43,8 @@ def episodes_needed(trial: Trial, claims: Iterable[Claim], single_precision: boo
         longer = replace(settings, episodes=max(settings.episodes, state.episode + probe))
         block = next(play_reference(mdp, longer, state, np.random.default_rng(0), probe))
         if state.episode > last:
-            monitor = Monitor(mdp, longer, waiting, state)
-            own = trial.probe not in (None, play_reference) and trial.probe
+            monitor = Monitor(trial.paper.catalogue, mdp, longer, waiting, state)
+            own = _own_player(trial)
             tried = next(own(mdp, longer, state, np.random.default_rng(0), probe)) if own else block
             monitor.observe(replace(tried, single_precision=single_precision))
             needed |= {
@@ -65,7 +68,7 @@ def with_advice(result: ClaimResult, needed: int | None, trial: Trial, single_pr
         advice = "No later episode would change that. An earlier snapshot may: its steps are larger."
     if single_precision and result.exact:
         advice += " The agent reports float32, whose tolerance hides small effects: report float64."
-    if not trial.probe and trial.spec.name != "rpo-sat":
+    if not (trial.probe and trial.probe.can_restore) and trial.spec.name != "rpo-sat":
         advice += " The forecast is for RPO-SAT, and this agent may differ."
     return replace(result, reason=f"{result.reason} {advice}", episodes_needed=needed)
 
@@ -81,16 +84,17 @@ def with_advice_on_data(result: ClaimResult, trial: Trial, single_precision: boo
     if not trial.start.episode:  # it is then exercised as soon as q-backup is, which has the advice
         return result
     tolerance = SINGLE_PRECISION if single_precision else DOUBLE_PRECISION
-    needed = episodes_to_move_backup(trial.mdp, trial.start, tolerance)
+    needed = episodes_to_move_backup(trial.mdp, own_terms(trial)[1], tolerance)
     if needed is None or needed <= trial.length:  # then it is not length that the run lacks
         return result
     advice = f"From this snapshot, that takes about {short(needed)} episodes."
     return replace(result, reason=f"{result.reason} {advice}", episodes_needed=needed)
 
 
-def short(episodes: int) -> str:
-    """A round number as one would type it after --episodes: 400, 3e5."""
-    return str(episodes) if episodes < 10**4 else f"{episodes:.0e}".replace("e+0", "e").replace("e+", "e")
+def _own_player(trial: Trial) -> Player | None:
+    """The run's agent, if it is quick, is not the reference itself, and can start from any state."""
+    agent = trial.probe
+    return agent.play if agent and agent.can_restore and agent.play != play_reference else None
 
 
 def _stops(first: int, played: int, *, coarse: bool) -> Iterator[int]:

@@ -9,16 +9,17 @@ from functools import partial
 
 import numpy as np
 
-from rposat.claims.catalogue import CLAIMS
+from rposat import trace
 from rposat.claims.claim import Claim
 from rposat.claims.monitor import Monitor
 from rposat.claims.outcomes import ClaimResult
-from rposat.claims.specs import LINE_CLAIMS
-from rposat.running.bonus_faults import bonus_hint, episodes_that_fit
-from rposat.running.float32 import holds_float32, sum_is_float32
+from rposat.papers.rpo_sat.advice.bonus_faults import bonus_hint, episodes_that_fit
+from rposat.papers.rpo_sat.advice.float32 import holds_float32, sum_is_float32
+from rposat.papers.rpo_sat.advice.terms import own_terms
+from rposat.papers.rpo_sat.state import Settings, Snapshot
 from rposat.running.result import Result
 from rposat.running.trial import Trial
-from rposat.trace import Block, Settings, Snapshot, first_episodes
+from rposat.trace import Block, first_episodes
 from rposat.trace.reported import values_in_costs
 
 # A slip must explain this many episodes after the first violation too.
@@ -39,8 +40,8 @@ class Slip:
     """
 
     hint: str
-    settings: Settings
-    start: Snapshot
+    settings: trace.Settings
+    start: trace.Snapshot
     undo: Callable[[Block], Block] = lambda block: block
 
 
@@ -49,12 +50,12 @@ def with_hints(
 ) -> Result:
     """`result` with a hint at each violation that something explains. `again` gives the blocks anew."""
     owed = {claim.id: claim for claim in trial.spec.owes}
-    failed = [claim for claim in result.failed if claim.id in CLAIMS]
+    failed = [claim for claim in result.failed if claim.id in trial.paper.catalogue.claims]
     if not (firsts := [_played(claim, trial) for claim in failed if claim.exact]):
         return result
     until = min(firsts) + _CONFIRMING_EPISODES
     early = {claim.id: claim for claim in failed if _played(claim, trial) <= until}
-    claims = [claim for id, claim in owed.items() if id in early or id in LINE_CLAIMS]
+    claims = [claim for id, claim in owed.items() if id in early or id in trial.paper.catalogue.lines]
 
     def opening() -> Iterator[Block]:
         return first_episodes(again(), until)
@@ -81,7 +82,7 @@ def _played(claim: ClaimResult, trial: Trial) -> int:
 
 
 def _slips(trial: Trial) -> Iterator[Slip]:
-    settings = trial.settings
+    settings, start = own_terms(trial)
 
     def reading(hint: str, **changed: float) -> Slip:
         return Slip(hint, replace(settings, **changed), trial.start)  # type: ignore[arg-type]
@@ -105,7 +106,7 @@ def _slips(trial: Trial) -> Iterator[Slip]:
         "The policy is reported after its update. Report π^k, "
         "the one that was played: copy it before line 16."
     )
-    yield reporting(late, _policy_one_episode_later(trial.start.policy))
+    yield reporting(late, _policy_one_episode_later(start.policy))
     units = (
         "q and v are sums of costs. Leave out --rewards; in a trace, store costs, not rewards."
         if trial.in_rewards
@@ -129,7 +130,7 @@ def _slips(trial: Trial) -> Iterator[Slip]:
 def _slips_in_restoring(trial: Trial) -> Iterator[Slip]:
     if not trial.start.episode:
         return
-    H, S, A = trial.start.policy.shape
+    H, S, A = trial.start.shape
     new = vars(Snapshot.initial(S, A, H))
     counts = ("transitions", "transition_counts", "cost_sums")
     for names in (("episode",), ("policy",), ("v_ref",), ("value_sums",), ("cost_sums",), counts, tuple(new)):
@@ -166,7 +167,9 @@ def _explained(
     """The hint of a slip under which claims that failed hold, and no other fails."""
     # No slip comes first: an agent with entropy of its own may not fail again.
     slips = [Slip("", trial.settings, trial.start), *slips]
-    monitors = [Monitor(trial.mdp, slip.settings, claims, slip.start) for slip in slips]
+    monitors = [
+        Monitor(trial.paper.catalogue, trial.mdp, slip.settings, claims, slip.start) for slip in slips
+    ]
     for block in blocks:
         for slip, monitor in zip(slips, monitors, strict=True):
             monitor.observe(slip.undo(block))
@@ -179,7 +182,11 @@ def _explained(
         (left, slip)
         for left, slip in zip(unexplained, slips, strict=True)
         if left < unexplained[0]
-        and _explains_lines(unexplained[0], left, wholly=slip.start is not trial.start)
+        and _explains_lines(
+            unexplained[0].intersection(trial.paper.catalogue.lines),
+            left,
+            wholly=slip.start is not trial.start,
+        )
     ]
     if not explaining:
         return {}
@@ -187,7 +194,6 @@ def _explained(
     return dict.fromkeys(unexplained[0] - left, slip.hint)
 
 
-def _explains_lines(failed: set[str], left: set[str], *, wholly: bool) -> bool:
+def _explains_lines(lines: set[str], left: set[str], *, wholly: bool) -> bool:
     """Another claim may judge a single episode, which a wrong slip can explain by chance."""
-    lines = failed.intersection(LINE_CLAIMS)
     return left.isdisjoint(lines) or (not wholly and not lines <= left)

@@ -11,7 +11,7 @@ import numpy as np
 
 from rposat.agents.empirical import EmpiricalModel
 from rposat.compiled import inlined
-from rposat.trace import Settings
+from rposat.papers.rpo_sat.state import Settings
 
 
 class Parameters(NamedTuple):

@@ -5,7 +5,7 @@ from math import isqrt, log, sqrt
 import numpy as np
 
 from rposat.agents.simplex import project_rows
-from rposat.trace import Settings, Snapshot
+from rposat.papers.rpo_sat.state import Settings, Snapshot
 
 
 class RPOSAT:

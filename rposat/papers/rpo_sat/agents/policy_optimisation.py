@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rposat.agents.empirical import EmpiricalModel, count_episode, empirical_mean
-from rposat.agents.reference import q_backup, v_average
 from rposat.agents.simplex import kl_step, log_weights_of
 from rposat.compiled import inlined
-from rposat.trace import Settings, Snapshot, Trajectories
+from rposat.papers.rpo_sat.agents.reference import q_backup, v_average
+from rposat.papers.rpo_sat.state import Settings, Snapshot
+from rposat.trace import Trajectories
 
 
 class Optimiser(NamedTuple):

@@ -1,7 +1,7 @@
 """The reference RPO-SAT: Algorithm 1 of Wu et al. (2022), compiled, with a function for each line.
 
 docs/claims.md says how we read what the paper leaves open. Steps count from 0 here.
-The loop over episodes, lines 2–3, is in loop.py, since only it may touch the true model.
+The loop over episodes, lines 2–3, is in rposat.agents.loop, since only it may touch the true model.
 """
 
 from dataclasses import replace
@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rposat.agents.bonus import BonusTable, Parameters, bonus, refresh
 from rposat.agents.empirical import EmpiricalModel, count_step, empirical_mean
 from rposat.agents.simplex import kl_step, log_weights_of, project
 from rposat.compiled import inlined, kernel
-from rposat.trace import Settings, Snapshot, Trajectories
+from rposat.papers.rpo_sat.agents.bonus import BonusTable, Parameters, bonus, refresh
+from rposat.papers.rpo_sat.state import Settings, Snapshot
+from rposat.trace import Trajectories
 
 
 class Design(NamedTuple):

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rposat.agents.empirical import EmpiricalModel, count_episode, empirical_mean, empirical_variance
-from rposat.agents.reference import q_backup
 from rposat.compiled import inlined
-from rposat.trace import Settings, Snapshot, Trajectories
+from rposat.papers.rpo_sat.agents.reference import q_backup
+from rposat.papers.rpo_sat.state import Settings, Snapshot
+from rposat.trace import Trajectories
 
 
 class Planner(NamedTuple):

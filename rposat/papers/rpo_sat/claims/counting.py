@@ -8,10 +8,10 @@ import numpy as np
 
 from rposat.claims.claim import claim
 from rposat.claims.comparison import Comparison, equal
-from rposat.claims.evidence import Evidence
 from rposat.claims.kernels.planning import sum_at_visits
 from rposat.claims.truth import Support
-from rposat.trace import Snapshot
+from rposat.papers.rpo_sat.claims.evidence import Evidence
+from rposat.papers.rpo_sat.state import Snapshot
 
 # Beyond this many tolerances, no Q is within one of both the right backup and the stale one.
 VISIBLE = 2
@@ -46,7 +46,7 @@ def counts_update(run: Evidence) -> Comparison:
 
 def _stale_backup(run: Evidence) -> np.ndarray:
     """c̄ + P̄V^k from the snapshot's counts alone, at the visited cells."""
-    support, mean_cost = run.history.carry("stale model", run.B, lambda: _model_of(run.history.start))
+    support, mean_cost = run.history.carry("stale model", run.B, lambda: _model_of(run.start_state))
     expected = np.zeros((run.H, run.B))
     sum_at_visits(support, run.S * run.A, run.visits.cells, run.v, expected)
     return expected + mean_cost.take(run.visits.cells)

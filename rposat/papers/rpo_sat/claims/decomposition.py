@@ -4,7 +4,8 @@ import numpy as np
 
 from rposat.claims.claim import claim
 from rposat.claims.comparison import Comparison, at_most, equal
-from rposat.claims.evidence import Evidence, shared
+from rposat.claims.evidence import shared
+from rposat.papers.rpo_sat.claims.evidence import Evidence
 
 
 @shared

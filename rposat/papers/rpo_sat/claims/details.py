@@ -3,9 +3,9 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from rposat.claims.evidence import Evidence
-from rposat.claims.step import step_at
 from rposat.errors import InputError
+from rposat.papers.rpo_sat.claims.evidence import Evidence
+from rposat.papers.rpo_sat.claims.step import step_at
 
 
 def bonus_detail(run: Evidence, index: tuple[int, ...]) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 from rposat.claims.claim import claim
 from rposat.claims.comparison import Comparison, at_most
 from rposat.claims.estimates import Estimates
-from rposat.claims.evidence import Evidence
+from rposat.papers.rpo_sat.claims.evidence import Evidence
 
 FAILURE_EVENTS = tuple(f"event-f{number}" for number in range(5))
 
@@ -24,6 +24,7 @@ def cells_of(model: Estimates) -> dict[str, Any]:
 
 @claim(
     "event-f0",
+    failure_event=True,
     cites="Definition A.2",
     cumulative=True,
     exercised_where="the trajectory is random and the radius is below the largest possible sum",
@@ -40,7 +41,10 @@ def event_f0(run: Evidence) -> Comparison:
 
 
 @claim(
-    "event-f1", cites="Definition A.2", exercised_where="a cost is random and the radius is below max(c, 1−c)"
+    "event-f1",
+    failure_event=True,
+    cites="Definition A.2",
+    exercised_where="a cost is random and the radius is below max(c, 1−c)",
 )
 def event_f1(run: Evidence) -> Iterator[Comparison]:
     """|c − c̄| < √(2L₁/n)."""
@@ -51,7 +55,12 @@ def event_f1(run: Evidence) -> Iterator[Comparison]:
         yield at_most(deviation, radius, size="probability", exercised=exercised, **cells_of(model))
 
 
-@claim("event-f2", cites="Definition A.2", exercised_where="the radius is below 2(1 − the least P(s′))")
+@claim(
+    "event-f2",
+    failure_event=True,
+    cites="Definition A.2",
+    exercised_where="the radius is below 2(1 − the least P(s′))",
+)
 def event_f2(run: Evidence) -> Iterator[Comparison]:
     """‖P − P̄‖₁ < √(4Sℓ/n)."""
     for model in run.new_estimates:
@@ -67,7 +76,10 @@ def event_f2(run: Evidence) -> Iterator[Comparison]:
 
 
 @claim(
-    "event-f3", cites="Definition A.2", exercised_where="the radius is below the spread of V* over successors"
+    "event-f3",
+    failure_event=True,
+    cites="Definition A.2",
+    exercised_where="the radius is below the spread of V* over successors",
 )
 def event_f3(run: Evidence) -> Iterator[Comparison]:
     """|(P − P̄)·V*_{h+1}| < H√(4ℓ/n) + 2HL₁/(3n)."""
@@ -78,6 +90,7 @@ def event_f3(run: Evidence) -> Iterator[Comparison]:
 
 @claim(
     "event-f4",
+    failure_event=True,
     cites="Definition A.2",
     exercised_where="a transition is random and the radius is below max(P, 1−P)",
 )

@@ -5,29 +5,15 @@ from functools import partial
 
 import numpy as np
 
+from rposat.claims import common
 from rposat.claims.claim import claim
-from rposat.claims.comparison import Comparison, at_most, equal, in_range, positive
-from rposat.claims.details import bonus_detail, reference_detail
-from rposat.claims.evidence import Evidence
-from rposat.claims.recursions import policy_over_the_run, reference_over_the_run
-from rposat.claims.sums import sum_over
+from rposat.claims.common import cited
+from rposat.claims.comparison import Comparison, at_most, equal
+from rposat.papers.rpo_sat.claims.details import bonus_detail, reference_detail
+from rposat.papers.rpo_sat.claims.evidence import Evidence
+from rposat.papers.rpo_sat.claims.recursions import policy_over_the_run, reference_over_the_run
 
-
-@claim("well-formed", cites="Section 2", exercised_where="an episode is played")
-def well_formed(run: Evidence) -> Iterator[Comparison]:
-    """Policies are distributions, 0 ≤ Q_h, V_h ≤ H−h+1, and the trajectory is possible."""
-    yield in_range(run.policy, 1.0, size="probability", part="the policy's range")
-    yield equal(sum_over(run.policy, axis=2), 1.0, size="probability", part="the policy's sum")
-    yield in_range(run.q, run.remaining[..., None, None], part="the range of Q", payoff="value")
-    yield in_range(run.v, run.remaining[..., None], part="the range of V", payoff="value")
-    yield positive(run.truth.mdp.start.take(run.states[:1]), part="the probability of the start state")
-    yield positive(run.visited(run.policy), part="the probability of the action taken")
-    yield positive(
-        run.support.probabilities.take(run.visits.places), part="the probability of the transition"
-    )
-    yield in_range(run.costs, 1.0, size="probability", part="the range of the cost", payoff="cost")
-    certain, mean = ~run.visited(run.truth.random_cost), run.visited(run.truth.cost)
-    yield equal(run.costs, mean, where=certain, part="a cost that is not random", payoff="cost")
+well_formed = cited(common.well_formed, "Section 2")
 
 
 @claim(
@@ -35,6 +21,7 @@ def well_formed(run: Evidence) -> Iterator[Comparison]:
     cites="Line 8, (5), (6)",
     needs=("bonus", "v_ref"),
     must_reach="u",
+    line=8,
     exercised_where="Q > 0 and u wins the minimum with a positive variance and term (iii)",
 )
 def bonus_formula(run: Evidence) -> Comparison:
@@ -52,20 +39,17 @@ def bonus_formula(run: Evidence) -> Comparison:
     )
 
 
-@claim("q-backup", cites="Line 9", needs=("bonus",), exercised_where="Q > 0")
+@claim("q-backup", cites="Line 9", line=9, needs=("bonus",), exercised_where="Q > 0")
 def q_backup(run: Evidence) -> Comparison:
     """Q = max(c̄ + P̄V − b, 0), and 0 in a cell that was never visited."""
     unclipped = run.model.backup - run.bonus
     return equal(run.q, np.maximum(unclipped, 0, out=unclipped), exercised=run.q_positive, payoff="value")
 
 
-@claim("v-average", cites="Line 11", exercised_where="V > 0")
-def v_average(run: Evidence) -> Comparison:
-    """V = ⟨Q, π⟩."""
-    return equal(run.v, run.q_average, exercised=run.q_average > run.tolerance.noticeable(), payoff="value")
+v_average = cited(common.v_average, "Line 11", line=11)
 
 
-@claim("policy-step", cites="Line 16", exercised_where="the step moves the policy")
+@claim("policy-step", cites="Line 16", line=16, exercised_where="the step moves the policy")
 def policy_step(run: Evidence) -> Iterator[Comparison]:
     """π¹ is uniform, and π^{k+1} = Proj(π^k − η_k Q^k) with η_k = 1/√(AH²k)."""
     due, movement = run.policy_due
@@ -74,7 +58,13 @@ def policy_step(run: Evidence) -> Iterator[Comparison]:
     yield from policy_over_the_run(run)
 
 
-@claim("reference-update", cites="Lines 18–19", needs=("v_ref",), exercised_where="line 19 fires with V > 0")
+@claim(
+    "reference-update",
+    cites="Lines 18–19",
+    line=18,
+    needs=("v_ref",),
+    exercised_where="line 19 fires with V > 0",
+)
 def reference_update(run: Evidence) -> Iterator[Comparison]:
     """Where n_h(s) ≥ C₀√k, V^ref becomes the mean of V over the visits to s. Elsewhere it stays."""
     visits, value_sums, fires, _ = run.references

@@ -6,8 +6,8 @@ import numpy as np
 
 from rposat.claims.claim import claim
 from rposat.claims.comparison import Comparison, at_most
-from rposat.claims.evidence import Evidence
 from rposat.claims.sums import sum_over
+from rposat.papers.rpo_sat.claims.evidence import Evidence
 
 
 @claim("omd-inequality", cites="(40)", cumulative=True, exercised_where="Q has differed across actions")

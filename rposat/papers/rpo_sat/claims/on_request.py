@@ -1,9 +1,11 @@
 """Claims that no spec of RPO-SAT owes. They are checked when named, as witnesses name them."""
 
-from rposat.claims import decomposition
+from rposat.claims import common
 from rposat.claims.claim import claim
+from rposat.claims.common import cited
 from rposat.claims.comparison import Comparison, at_most, equal
-from rposat.claims.evidence import Evidence
+from rposat.papers.rpo_sat.claims import decomposition
+from rposat.papers.rpo_sat.claims.evidence import Evidence
 
 
 @claim(
@@ -17,16 +19,7 @@ def regret_decomposition_printed(run: Evidence) -> Comparison:
     )
 
 
-@claim(
-    "optimism-optimal",
-    cites="Section 4",
-    rests_on_bonus=True,
-    survives_larger_bonus=True,
-    exercised_where="V^k > 0",
-)
-def optimism_optimal(run: Evidence) -> Comparison:
-    """V^k ≤ V*. Value iteration owes it; policy optimisation does not."""
-    return at_most(run.v, run.truth.v_star, exercised=run.v > run.tolerance.noticeable(), payoff="value")
+optimism_optimal = cited(common.optimism_optimal, "Section 4")
 
 
 @claim(

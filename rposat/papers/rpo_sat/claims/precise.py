@@ -11,10 +11,10 @@ import mpmath
 import numpy as np
 
 from rposat.claims.comparison import Comparison, Relation
-from rposat.claims.constants import Constants
-from rposat.claims.evidence import Evidence
 from rposat.claims.grid import Grid
-from rposat.claims.step import Step, counts_behind_q, transition_usage
+from rposat.papers.rpo_sat.claims.constants import Constants
+from rposat.papers.rpo_sat.claims.evidence import Evidence
+from rposat.papers.rpo_sat.claims.step import Step, counts_behind_q, transition_usage
 
 DIGITS = 50
 _ROUNDING = 1e-40
@@ -31,7 +31,7 @@ class Breach:
 
 def precise_step(run: Evidence) -> Step:
     """The block's first episode. Call it, and use its result, within `mpmath.workdps(DIGITS)`."""
-    grid, counts, start = Grid(run.truth, run.support), counts_behind_q(run, 0), run.history.start
+    grid, counts, start = Grid(run.truth, run.support), counts_behind_q(run, 0), run.start_state
     constants = Constants(run.S, run.A, run.H, run.settings, mpmath)
     visits = _precise(counts.visits.reshape(start.policy.shape))
     divisor = np.maximum(visits, mpmath.mpf(1))

@@ -10,8 +10,8 @@ from math import sqrt
 import numpy as np
 
 from rposat.claims.comparison import Comparison, equal
-from rposat.claims.evidence import Evidence
-from rposat.claims.kernels.policy import count_apart, follow_policies
+from rposat.papers.rpo_sat.claims.evidence import Evidence
+from rposat.papers.rpo_sat.claims.kernels.policy import count_apart, follow_policies
 
 _ADDED_UP = "Each episode's error was within the tolerance, but the errors add up."
 

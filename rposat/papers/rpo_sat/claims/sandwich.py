@@ -1,9 +1,11 @@
 """Invariant 1: the optimism sandwich (12), and the optimism that follows from it."""
 
+from rposat.claims import common
 from rposat.claims.claim import claim
+from rposat.claims.common import cited
 from rposat.claims.comparison import Comparison, at_most, between_zero_and
-from rposat.claims.evidence import Evidence
 from rposat.claims.tolerance import NOTICEABLE, SINGLE_PRECISION
+from rposat.papers.rpo_sat.claims.evidence import Evidence
 
 
 @claim(
@@ -27,9 +29,4 @@ def sandwich(run: Evidence) -> Comparison:
     return between_zero_and(run.residual, 2 * run.bonus, exercised=exercised, branches=branches)
 
 
-@claim(
-    "optimism", cites="Section 4", rests_on_bonus=True, survives_larger_bonus=True, exercised_where="V^k > 0"
-)
-def optimism(run: Evidence) -> Comparison:
-    """V^k ≤ V^{π^k}."""
-    return at_most(run.v, run.v_pi, exercised=run.v > run.tolerance.noticeable(), payoff="value")
+optimism = cited(common.optimism, "Section 4")

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from rposat.claims.claim import claim
-from rposat.claims.coarse_regret import bonus_sums, expected_regret
 from rposat.claims.comparison import Comparison, at_most
-from rposat.claims.constants import KAPPA
-from rposat.claims.evidence import Evidence, shared
+from rposat.claims.evidence import shared
 from rposat.claims.sums import sum_over
 from rposat.compiled import kernel
+from rposat.papers.rpo_sat.claims.coarse_regret import bonus_sums, expected_regret
+from rposat.papers.rpo_sat.claims.constants import KAPPA
+from rposat.papers.rpo_sat.claims.evidence import Evidence
 
 ON_THE_FORMULA: dict[str, Any] = {
     "needs": ("bonus", "v_ref"),
@@ -28,8 +29,8 @@ ON_THE_FORMULA: dict[str, Any] = {
 @shared
 def epsilon(run: Evidence) -> np.ndarray:
     def at_start() -> np.ndarray:
-        errors = np.abs(run.history.start.v_ref - run.truth.v_star[..., 0])
-        return np.array([errors.max(where=run.history.set_at_start(), initial=0)])
+        errors = np.abs(run.start_state.v_ref - run.truth.v_star[..., 0])
+        return np.array([errors.max(where=run.set_at_start(), initial=0)])
 
     so_far = run.history.carry("epsilon", run.B, at_start)
     largest = np.maximum.accumulate((run.reference_error * run.references.is_set).max(axis=(0, 1)))

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from rposat.claims.comparison import Comparison, at_most, between_zero_and, equal
-from rposat.claims.step import Step, step_claim, variance
 from rposat.claims.tolerance import NOTICEABLE
+from rposat.papers.rpo_sat.claims.step import Step, step_claim, variance
 
 RANDOM = "a transition is random and the bound is below H"
 ACCURATE = "|V^ref − V*| ≤ √(H/S) everywhere"

@@ -13,11 +13,12 @@ import numpy as np
 
 from rposat.claims.claim import Claim, claim
 from rposat.claims.comparison import Comparison
-from rposat.claims.constants import Constants
 from rposat.claims.counts import Counts
-from rposat.claims.evidence import Evidence, shared
+from rposat.claims.evidence import shared
 from rposat.claims.grid import Grid
 from rposat.claims.kernels.visits import add_visits
+from rposat.papers.rpo_sat.claims.constants import Constants
+from rposat.papers.rpo_sat.claims.evidence import Evidence
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,7 @@ def counts_behind_q(run: Evidence, t: int) -> Counts:
 
 @shared
 def first_step(run: Evidence) -> Step:
-    return step_at(run, 0, run.history.start.v_ref)
+    return step_at(run, 0, run.start_state.v_ref)
 
 
 def step_at(run: Evidence, t: int, v_ref: np.ndarray) -> Step:

@@ -1,18 +1,34 @@
 """The bonus term by term, in one cell. The arithmetic is generated from the sympy formulas."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 from sympy import Symbol, lambdify
 
-from rposat.algebra import formulas as f
-from rposat.claims.evidence import Evidence
-from rposat.running.curves import BonusCurve
+from rposat.claims.outcomes import Label
+from rposat.papers.rpo_sat import formulas as f
+from rposat.papers.rpo_sat.claims.evidence import Evidence
 from rposat.running.thinning import Stretch
 
 _NAMES = ("i", "ii", "iii", "iv", "classic")
+
+
+@dataclass(frozen=True)
+class BonusCurve:
+    """Step 1 at one state and action, at the end of each bucket from the second visit on.
+
+    terms     "i" to "iv" of (5), and "classic", all times `bonus_scale`
+    reported  the agent's own b
+    """
+
+    state: Label
+    action: Label
+    episode: tuple[int, ...]
+    terms: dict[str, tuple[float, ...]]
+    reported: tuple[float, ...]
 
 
 @cache

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rposat.agents.plain import RPOSAT
-from rposat.studies.faults.declare import indirect_mutant, mutant
-from rposat.trace import Settings, Snapshot
+from rposat.papers.rpo_sat.agents.plain import RPOSAT
+from rposat.papers.rpo_sat.mutants.declare import indirect_mutant, mutant
+from rposat.papers.rpo_sat.state import Settings, Snapshot
 
 
 @mutant("first-policy-random", 1, "policy-step")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rposat.agents.plain import RPOSAT
-from rposat.studies.faults.declare import indirect_mutant, mutant
+from rposat.papers.rpo_sat.agents.plain import RPOSAT
+from rposat.papers.rpo_sat.mutants.declare import indirect_mutant, mutant
 
 
 @indirect_mutant("forward-sweep", 5, "bonus-formula", "q-backup")

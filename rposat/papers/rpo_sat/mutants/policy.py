@@ -4,8 +4,8 @@ from math import sqrt
 
 import numpy as np
 
-from rposat.agents.plain import RPOSAT
-from rposat.studies.faults.declare import mutant
+from rposat.papers.rpo_sat.agents.plain import RPOSAT
+from rposat.papers.rpo_sat.mutants.declare import mutant
 
 
 @mutant("ascent", 16, "policy-step")

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rposat.agents.plain import RPOSAT
-from rposat.studies.faults.declare import mutant
-from rposat.trace import Settings
+from rposat.papers.rpo_sat.agents.plain import RPOSAT
+from rposat.papers.rpo_sat.mutants.declare import mutant
+from rposat.papers.rpo_sat.state import Settings
 
 
 @mutant("threshold-strict", 18, "reference-update")

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from rposat.agents.plain import RPOSAT
-from rposat.studies.faults.declare import variant
+from rposat.papers.rpo_sat.agents.plain import RPOSAT
+from rposat.papers.rpo_sat.mutants.declare import variant
 
 REPORTED = ("policy", "q", "v", "bonus", "v_ref")
 

@@ -2,10 +2,10 @@
 
 from sympy import Expr, Sum, log, sqrt, symbols
 
-from rposat.algebra.formulas import H, L, k, n, t
 from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, counterexample, outgrows
 from rposat.algebra.lemmas import HALF, sum_at_most
 from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.formulas import H, L, k, n, t
 
 estimate, value, optimum = symbols("V^k V^pi V^opt", real=True)
 probability, box = symbols("p c", positive=True)

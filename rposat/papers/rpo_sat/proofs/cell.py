@@ -5,7 +5,9 @@ from typing import Any
 
 from sympy import Abs, Expr, IndexedBase, Max, Rational, Symbol, symbols
 
-from rposat.algebra.formulas import (
+from rposat.algebra.kernel import Derivation, Fact, at_most, equal
+from rposat.algebra.lemmas import log_monotone
+from rposat.papers.rpo_sat.formulas import (
     L1,
     LOGARITHMS,
     RADIUS_F1,
@@ -28,8 +30,6 @@ from rposat.algebra.formulas import (
     variance,
     y,
 )
-from rposat.algebra.kernel import Derivation, Fact, at_most, equal
-from rposat.algebra.lemmas import log_monotone
 
 STATES = (y, 1, S)
 ERROR = P_bar[y] - P[y]

@@ -6,10 +6,10 @@ over episodes.
 
 from sympy import Expr, IndexedBase, Sum, symbols
 
-from rposat.algebra.formulas import A, H, S
 from rposat.algebra.kernel import Derivation, Fact, Finding, Relation, Summand, counterexample, equal
 from rposat.algebra.lemmas import HALF
 from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.formulas import A, H, S
 
 h, s, a = symbols("h s a", integer=True, positive=True)
 STEPS, STATES, ACTIONS = (h, 1, H), (s, 1, S), (a, 1, A)

@@ -6,19 +6,9 @@ is proved is that the radius makes p, times the number of events in the union, a
 
 from sympy import Expr, Rational, Symbol, exp, log, sqrt
 
-from rposat.algebra.cell import (
-    all_logarithms_defined,
-    at_most_one,
-    backup,
-    cell,
-    confidence,
-    cost_bar,
-    logarithm_at_least,
-    logarithm_defined,
-    visited_twice,
-    with_logarithms,
-)
-from rposat.algebra.formulas import (
+from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, counterexample, equal, outgrows
+from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.formulas import (
     BONUS,
     DELTA_PRIME,
     F4_ROOT,
@@ -44,8 +34,18 @@ from rposat.algebra.formulas import (
     t,
     variance,
 )
-from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, counterexample, equal, outgrows
-from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.proofs.cell import (
+    all_logarithms_defined,
+    at_most_one,
+    backup,
+    cell,
+    confidence,
+    cost_bar,
+    logarithm_at_least,
+    logarithm_defined,
+    visited_twice,
+    with_logarithms,
+)
 
 p = Symbol("p", positive=True)
 level = Symbol("lambda", positive=True)

@@ -2,17 +2,10 @@
 
 from sympy import Rational, sqrt
 
-from rposat.algebra.cell import (
-    all_logarithms_defined,
-    at_most_one,
-    cell,
-    confidence,
-    logarithm_at_least,
-    logarithm_defined,
-    visited_twice,
-    with_logarithms,
-)
-from rposat.algebra.formulas import (
+from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, counterexample
+from rposat.algebra.lemmas import log_monotone
+from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.formulas import (
     C0,
     CLASSIC,
     RADIUS_F2,
@@ -30,9 +23,16 @@ from rposat.algebra.formulas import (
     n,
     variance,
 )
-from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, counterexample
-from rposat.algebra.lemmas import log_monotone
-from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.proofs.cell import (
+    all_logarithms_defined,
+    at_most_one,
+    cell,
+    confidence,
+    logarithm_at_least,
+    logarithm_defined,
+    visited_twice,
+    with_logarithms,
+)
 
 
 def early(d: Derivation) -> tuple[Fact, Fact]:

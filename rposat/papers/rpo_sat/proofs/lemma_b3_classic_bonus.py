@@ -2,7 +2,11 @@
 
 from sympy import Abs, Expr, Symbol
 
-from rposat.algebra.cell import (
+from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, equal
+from rposat.algebra.lemmas import absolute_sum
+from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.formulas import CLASSIC, RADIUS_F2, H, P, P_bar, V, capped, over_states, y
+from rposat.papers.rpo_sat.proofs.cell import (
     ERROR,
     STATES,
     backup,
@@ -15,10 +19,6 @@ from rposat.algebra.cell import (
     residual,
     within_horizon,
 )
-from rposat.algebra.formulas import CLASSIC, RADIUS_F2, H, P, P_bar, V, capped, over_states, y
-from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, equal
-from rposat.algebra.lemmas import absolute_sum
-from rposat.algebra.proof import proof
 
 MODEL_ERROR = Abs(cost_bar - cost) + Abs(deviation(V[y]))
 

@@ -6,24 +6,10 @@ accurate reference nor a Bernstein event.
 
 from sympy import Abs, Expr, Rational, sqrt
 
-from rposat.algebra.cell import (
-    ERROR,
-    STATES,
-    all_logarithms_defined,
-    cell,
-    deviation,
-    logarithm_at_least,
-    logarithms_ordered,
-    mean_of,
-    near_the_mean,
-    outside_f4,
-    sums_to_one,
-    variance_at_most,
-    variance_defined,
-    visited_twice,
-    with_logarithms,
-)
-from rposat.algebra.formulas import (
+from rposat.algebra.kernel import Derivation, Fact, Finding, Summand, at_most, counterexample, equal
+from rposat.algebra.lemmas import absolute_sum, at_least_one, triangle
+from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.formulas import (
     F4_ROOT,
     TERM_I,
     TERM_II,
@@ -44,11 +30,25 @@ from rposat.algebra.formulas import (
     variance,
     y,
 )
-from rposat.algebra.kernel import Derivation, Fact, Finding, Summand, at_most, counterexample, equal
-from rposat.algebra.lemmas import absolute_sum, at_least_one, triangle
-from rposat.algebra.proof import proof
-from rposat.algebra.proofs.lemma_b3_classic_bonus import sandwich
-from rposat.algebra.proofs.lemma_b4_steps import instability_covered
+from rposat.papers.rpo_sat.proofs.cell import (
+    ERROR,
+    STATES,
+    all_logarithms_defined,
+    cell,
+    deviation,
+    logarithm_at_least,
+    logarithms_ordered,
+    mean_of,
+    near_the_mean,
+    outside_f4,
+    sums_to_one,
+    variance_at_most,
+    variance_defined,
+    visited_twice,
+    with_logarithms,
+)
+from rposat.papers.rpo_sat.proofs.lemma_b3_classic_bonus import sandwich
+from rposat.papers.rpo_sat.proofs.lemma_b4_steps import instability_covered
 
 ROOT_S = sqrt(2 * (S - 1))
 ROOT_VARIANCE = sqrt(L * variance)

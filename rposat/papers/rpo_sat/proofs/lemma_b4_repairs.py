@@ -2,27 +2,10 @@
 
 from sympy import Abs, Expr, Rational, log, sqrt
 
-from rposat.algebra.cell import (
-    ERROR,
-    STATES,
-    all_logarithms_defined,
-    cell,
-    cost,
-    cost_bar,
-    counted,
-    deviation,
-    logarithm_defined,
-    outside_f1,
-    outside_f2,
-    outside_f3,
-    outside_f4,
-    residual,
-    sums_to_one,
-    variance_defined,
-    with_logarithms,
-    within_horizon,
-)
-from rposat.algebra.formulas import (
+from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, counterexample
+from rposat.algebra.lemmas import HALF, absolute_sum, at_least_one
+from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.formulas import (
     BONUS,
     C0,
     RADIUS_F2,
@@ -46,12 +29,29 @@ from rposat.algebra.formulas import (
     variance,
     y,
 )
-from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, counterexample
-from rposat.algebra.lemmas import HALF, absolute_sum, at_least_one
-from rposat.algebra.proof import proof
-from rposat.algebra.proofs.lemma_a3_failure_events import p, union_is_small
-from rposat.algebra.proofs.lemma_b3_classic_bonus import sandwich
-from rposat.algebra.proofs.lemma_b4_steps import (
+from rposat.papers.rpo_sat.proofs.cell import (
+    ERROR,
+    STATES,
+    all_logarithms_defined,
+    cell,
+    cost,
+    cost_bar,
+    counted,
+    deviation,
+    logarithm_defined,
+    outside_f1,
+    outside_f2,
+    outside_f3,
+    outside_f4,
+    residual,
+    sums_to_one,
+    variance_defined,
+    with_logarithms,
+    within_horizon,
+)
+from rposat.papers.rpo_sat.proofs.lemma_a3_failure_events import p, union_is_small
+from rposat.papers.rpo_sat.proofs.lemma_b3_classic_bonus import sandwich
+from rposat.papers.rpo_sat.proofs.lemma_b4_steps import (
     AFTER_SWAP,
     REFERENCE_ERROR,
     REPAIRED_EXPONENT,

@@ -2,26 +2,10 @@
 
 from sympy import Abs, Expr, IndexedBase, Rational, Symbol, sqrt
 
-from rposat.algebra.cell import (
-    ERROR,
-    STATES,
-    all_logarithms_defined,
-    at_most_one,
-    cell,
-    counted,
-    deviation,
-    mean_of,
-    near_the_mean,
-    outside_f2,
-    outside_f3,
-    outside_f4,
-    sums_to_one,
-    variance_defined,
-    visited_twice,
-    with_logarithms,
-    within_horizon,
-)
-from rposat.algebra.formulas import (
+from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, counterexample, equal
+from rposat.algebra.lemmas import HALF, absolute_sum, at_least_one, both_sides, triangle
+from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.formulas import (
     C0,
     F4_ROOT,
     RADIUS_F2,
@@ -46,9 +30,25 @@ from rposat.algebra.formulas import (
     variance_of,
     y,
 )
-from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, counterexample, equal
-from rposat.algebra.lemmas import HALF, absolute_sum, at_least_one, both_sides, triangle
-from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.proofs.cell import (
+    ERROR,
+    STATES,
+    all_logarithms_defined,
+    at_most_one,
+    cell,
+    counted,
+    deviation,
+    mean_of,
+    near_the_mean,
+    outside_f2,
+    outside_f3,
+    outside_f4,
+    sums_to_one,
+    variance_defined,
+    visited_twice,
+    with_logarithms,
+    within_horizon,
+)
 
 # The variances of V* and of V^ref under the true P.
 variance_star, variance_ref = Symbol("Var_star", nonnegative=True), Symbol("Var_ref", nonnegative=True)

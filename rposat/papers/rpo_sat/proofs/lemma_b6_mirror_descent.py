@@ -2,10 +2,10 @@
 
 from sympy import Expr, IndexedBase, Rational, Sum, Symbol, sqrt
 
-from rposat.algebra.formulas import ETA, OMD_BOUND, A, H, k, t
 from rposat.algebra.kernel import Derivation, Fact, Finding, Relation, at_most, counterexample, equal
 from rposat.algebra.lemmas import HALF, inverse_root_sum, sum_at_most
 from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.formulas import ETA, OMD_BOUND, A, H, k, t
 
 a = Symbol("a", integer=True, positive=True)
 ACTIONS, EPISODES = (a, 1, A), (k, 1, t)

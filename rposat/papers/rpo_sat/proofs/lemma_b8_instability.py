@@ -6,8 +6,10 @@ reference is ever set, and the lemma's left side is Σ_k Σ_h V^k_{h+1}/√k.
 
 from sympy import Expr, IndexedBase, Sum, log, sqrt, symbols
 
-from rposat.algebra.cell import all_logarithms_defined, logarithm_at_least, logarithm_defined, with_logarithms
-from rposat.algebra.formulas import (
+from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, counterexample, equal, outgrows
+from rposat.algebra.lemmas import inverse_root_sum, sum_at_most
+from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.formulas import (
     BETA,
     C0,
     CLASSIC,
@@ -24,10 +26,13 @@ from rposat.algebra.formulas import (
     k,
     n,
 )
-from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, counterexample, equal, outgrows
-from rposat.algebra.lemmas import inverse_root_sum, sum_at_most
-from rposat.algebra.proof import proof
-from rposat.algebra.proofs.lemma_a3_failure_events import p, union_is_small
+from rposat.papers.rpo_sat.proofs.cell import (
+    all_logarithms_defined,
+    logarithm_at_least,
+    logarithm_defined,
+    with_logarithms,
+)
+from rposat.papers.rpo_sat.proofs.lemma_a3_failure_events import p, union_is_small
 
 h, m = symbols("h m", integer=True, positive=True)
 STEPS, EPISODES = (h, 1, H), (k, 1, K)

@@ -2,20 +2,10 @@
 
 from sympy import Abs, Dummy, Expr, sqrt
 
-from rposat.algebra.cell import (
-    STATES,
-    all_logarithms_defined,
-    at_most_one,
-    cell,
-    logarithm_at_least,
-    logarithms_ordered,
-    mean_of,
-    sums_to_one,
-    variance_at_most,
-    visited_twice,
-    with_logarithms,
-)
-from rposat.algebra.formulas import (
+from rposat.algebra.kernel import Derivation, Finding, at_most, counterexample, equal
+from rposat.algebra.lemmas import HALF, at_least_one
+from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.formulas import (
     BETA,
     CLASSIC,
     L1,
@@ -38,9 +28,19 @@ from rposat.algebra.formulas import (
     variance,
     y,
 )
-from rposat.algebra.kernel import Derivation, Finding, at_most, counterexample, equal
-from rposat.algebra.lemmas import HALF, at_least_one
-from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.proofs.cell import (
+    STATES,
+    all_logarithms_defined,
+    at_most_one,
+    cell,
+    logarithm_at_least,
+    logarithms_ordered,
+    mean_of,
+    sums_to_one,
+    variance_at_most,
+    visited_twice,
+    with_logarithms,
+)
 
 INSTABILITY = Abs(V[y] - V_ref[y])
 SPREAD = sqrt(2 * P_bar[y] * (1 - P_bar[y]) * L)

@@ -1,9 +1,9 @@
 """Section 4: the two ways to split the transition error, equations (8) and (9)."""
 
-from rposat.algebra.cell import cell, deviation
-from rposat.algebra.formulas import V, V_ref, V_star, y
 from rposat.algebra.kernel import Finding, equal
 from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.formulas import V, V_ref, V_star, y
+from rposat.papers.rpo_sat.proofs.cell import cell, deviation
 
 
 @proof("error-split-optimal", "(8)", "(P̄−P)V^k = (P̄−P)V* + (P̄−P)(V^k − V*)")

@@ -2,8 +2,10 @@
 
 from sympy import Abs, Expr, IndexedBase, Rational, Sum, Symbol, sqrt, symbols
 
-from rposat.algebra.cell import STATES, logarithm_defined, with_logarithms
-from rposat.algebra.formulas import (
+from rposat.algebra.kernel import Derivation, Fact, Finding, Relation, at_most, counterexample, equal
+from rposat.algebra.lemmas import absolute_sum, inverse_root_sum, sum_at_most
+from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.formulas import (
     BETA,
     C0,
     CLASSIC,
@@ -20,9 +22,7 @@ from rposat.algebra.formulas import (
     t,
     y,
 )
-from rposat.algebra.kernel import Derivation, Fact, Finding, Relation, at_most, counterexample, equal
-from rposat.algebra.lemmas import absolute_sum, inverse_root_sum, sum_at_most
-from rposat.algebra.proof import proof
+from rposat.papers.rpo_sat.proofs.cell import STATES, logarithm_defined, with_logarithms
 
 a, h, j, pair = symbols("a h j x", integer=True, positive=True)
 ACTIONS, EPISODES = (a, 1, A), (k, 1, t)

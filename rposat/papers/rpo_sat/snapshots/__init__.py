@@ -1,1 +1,1 @@
-"""Made-up inputs: states of the algorithm, and Hypothesis strategies."""
+"""States of Algorithm 1 at any episode, built without playing up to it."""

@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from rposat.claims.constants import Constants
 from rposat.claims.grid import Grid
 from rposat.claims.truth import Truth
 from rposat.errors import InputError, unknown
 from rposat.files import StrPath
-from rposat.generate import counts as counting
 from rposat.mdp import MDP, evaluate, load_mdp, solve
 from rposat.mdp.values import real_array
-from rposat.trace import Settings, Snapshot, as_seed, whole_number
+from rposat.papers.rpo_sat.claims.constants import Constants
+from rposat.papers.rpo_sat.snapshots import counts as counting
+from rposat.papers.rpo_sat.state import Settings, Snapshot
+from rposat.trace import as_seed, whole_number
 
 LAST_EPISODE = 10**18
 COUNTS = ("drawn", "edge", "edge-low")

@@ -4,9 +4,9 @@ from typing import Protocol
 
 import numpy as np
 
-from rposat.claims.constants import Constants
 from rposat.claims.grid import Grid
-from rposat.claims.step import transition_usage
+from rposat.papers.rpo_sat.claims.constants import Constants
+from rposat.papers.rpo_sat.claims.step import transition_usage
 
 # How much of the tightest radius an edge uses.
 EDGE = 0.999

@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from rposat.claims.counting import VISIBLE
 from rposat.claims.estimates import at_every_cell
 from rposat.claims.grid import Grid
 from rposat.claims.history import History
 from rposat.claims.learning import ABOVE_ROUNDING
-from rposat.claims.specs import Spec
+from rposat.claims.selection import Selection
 from rposat.claims.tolerance import DOUBLE_PRECISION
 from rposat.claims.truth import next_variance
 from rposat.mdp import MDP, evaluate, occupancy
-from rposat.trace import Settings, Snapshot
+from rposat.papers.rpo_sat.claims.constants import Constants
+from rposat.papers.rpo_sat.claims.counting import VISIBLE
+from rposat.papers.rpo_sat.state import Settings, Snapshot
+from rposat.running.run import STEP_EPISODES
 
-# One whole step of the algorithm: the policy that an episode makes shows only in the next.
-STEP_EPISODES = 2
 MOST_BY_DEFAULT = 5000
 
 
-def default_length(mdp: MDP, start: Snapshot, spec: Spec, delta: float) -> int:
+def default_length(mdp: MDP, start: Snapshot, spec: Selection, delta: float) -> int:
     """One step where a few thousand episodes would show no more, or could leave the good event."""
     length, wanted = STEP_EPISODES, {claim.id for claim in spec.owes}
     if "counts-update" in wanted:
@@ -54,7 +54,7 @@ def _could_leave_good_event(mdp: MDP, start: Snapshot, delta: float, episodes: i
     """The snapshot is at the edge of F¹ or F⁴, so near that these episodes could carry a count over it."""
     history = History(mdp, Settings(start.episode + 1, delta), start)
     model = at_every_cell(Grid(history.truth, history.ledger.support), history.ledger.counts)
-    n, constants = np.maximum(model.n, 2), history.constants
+    n, constants = np.maximum(model.n, 2), Constants(mdp.states, mdp.actions, mdp.horizon, history.settings)
     events = (
         (n, np.abs(model.mean_cost - model.cost), constants.f1_radius(n)),
         (n[..., None], np.abs(model.p_bar - model.p), constants.f4_radius(n[..., None], model.p_bar)),

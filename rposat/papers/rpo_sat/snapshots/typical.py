@@ -6,7 +6,8 @@ import numpy as np
 
 from rposat.agents.simplex import project_rows
 from rposat.mdp import MDP, occupancy
-from rposat.trace import Block, Snapshot
+from rposat.papers.rpo_sat.state import Snapshot
+from rposat.trace import Block
 
 
 def every_transition(mdp: MDP) -> tuple[np.ndarray, np.ndarray]:

@@ -1,45 +1,6 @@
 """The runs of the audit. Each is here for a regime that the others do not reach, and all use seed 0."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
-
-from rposat.claims.catalogue import CLAIMS
-from rposat.claims.events import FAILURE_EVENTS
-from rposat.mdp import MDP, load_mdp
-from rposat.running.result import Result
-from rposat.running.run import run
-from rposat.trace import Snapshot
-
-
-@dataclass(frozen=True)
-class Case:
-    """`start` is a snapshot or the arguments of one, and `options` are those of the run.
-
-    `start_state` takes the place of the MDP's own, and is written as for --start.
-    """
-
-    name: str
-    mdp: str | MDP
-    episodes: int
-    start: Mapping[str, Any] | Snapshot | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)
-    start_state: str | None = None
-
-    def __call__(self) -> Result:
-        mdp = load_mdp(self.mdp, start=self.start_state)
-        return run(mdp, self.episodes, snapshot=self.start, **{"require": "none", **self.options})
-
-    def with_options(self, **options: Any) -> Self:
-        return replace(self, options={**self.options, **options})
-
-    def narrowed_to(self, claims: Collection[str]) -> "Case | None":
-        """The case with those of `claims` that apply to it, if any do."""
-        applying = [
-            id for id in claims if not (CLAIMS[id].of_step if self.start is None else CLAIMS[id].cumulative)
-        ]
-        return self.with_options(claims=[*applying, *FAILURE_EVENTS]) if applying else None
-
+from rposat.plugin.cases import Case
 
 OTHER_READINGS = {"lagged": True, "half_step": True}
 LARGE = "random:states=10,actions=4,horizon=10"

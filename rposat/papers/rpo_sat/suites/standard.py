@@ -4,44 +4,28 @@ They vary all that Algorithm 1 depends on. tests/benchmarks/mutation.py measures
 Users' baselines hold each case by its name, so a released case is never changed.
 """
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from rposat.agents.registry import Agent
-from rposat.claims.catalogue import CLAIMS
-from rposat.claims.claim import Claim
-from rposat.claims.specs import SPECS
-from rposat.paper.suite import FIVE, Case
-from rposat.running.result import Result
+from rposat.agents.agent import Agent
+from rposat.claims.specs import Spec
+from rposat.papers.rpo_sat.suites.audit import FIVE
+from rposat.plugin.cases import Case
 
-
-class AgentCase(Case):
-    """Its result leaves out the claims that are not owed at its bonus scale."""
-
-    @property
-    def bonus_scale(self) -> float:
-        return self.options.get("bonus_scale", 1)
-
-    def __call__(self) -> Result:
-        result = super().__call__()
-        owed = {
-            id: result[id] for id in result if id not in CLAIMS or CLAIMS[id].is_owed_at(self.bonus_scale)
-        }
-        return replace(result, claims=owed, required=tuple(id for id in result.required if id in owed))
+SMALL = "random:states=2,actions=2,horizon=2"
 
 
 def _case(
     name: str, mdp: str, episodes: int, snapshot: Any = None, start: str | None = None, **options: Any
-) -> AgentCase:
-    return AgentCase(name, mdp, episodes, snapshot, options, start)
+) -> Case:
+    # One forecast is enough for a suite, and each takes a while.
+    return Case(name, mdp, episodes, snapshot, options, start, advise=mdp == SMALL)
 
 
 # S, A and H differ from each other and from 1 and 2, so that one put for another shows.
 WIDE = "random:states=4,actions=5,horizon=3,noise=none"
 SPARSE = "random:states=7,actions=3,horizon=5,successors=2"
 SPREAD = "0.1,0.2,0.3,0.4"
-SMALL = "random:states=2,actions=2,horizon=2"
 
 # With a small bonus Q leaves 0 at once, so a wrong line shows within a few episodes.
 SHORT = (
@@ -110,25 +94,10 @@ LOPSIDED = (
 UP_TO_U = _case("up-to-u", "random:states=2,actions=1,horizon=5", 80_000, delta=0.9)
 
 
-def standard_cases(agent: Agent, spec: str) -> list[AgentCase]:
+def standard_cases(agent: Agent, spec: Spec) -> list[Case]:
     """Longest first."""
     restored = [*FROM_SNAPSHOTS, U_TRIPLED, U_MAGNIFIED] if agent.can_restore else []
-    if "q-backup" not in SPECS[spec].requires:
+    if "q-backup" not in (spec.requires or ()):
         return [replace(LONG, episodes=8000), *LOPSIDED, *SHORT, *restored]
     # Any variant of RPO-SAT must reach u, which may be where its fault is.
     return [*([] if restored else [UP_TO_U]), LONG, FRACTIONS, *SHORT, *restored]
-
-
-def suite_for(
-    agent: Agent, spec: str, claims: Iterable[Claim] | None, extra: Iterable[Claim] = (), **options: Any
-) -> list[Case]:
-    """The cases that judge `claims` (by default the spec's) and the user's `extra` ones.
-
-    `options` go to every run. The user's claims are judged only with the paper's own bonus.
-    """
-    claims, extra = claims and list(claims), list(extra)
-    options |= {"agent": agent, "spec": spec, "claims": claims, "require": None}
-    return [
-        case.with_options(extra_claims=extra * (case.bonus_scale == 1), _advise=case.mdp == SMALL, **options)
-        for case in standard_cases(agent, spec)
-    ]

@@ -6,16 +6,13 @@ The arithmetic is property-tested against the sympy formulas of (5) and (6).
 """
 
 from math import sqrt
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from rposat.claims.kernels.visits import places_of
+from rposat.claims.kernels.visits import Counts, Visits, places_of
 from rposat.claims.truth import Support
 from rposat.compiled import inlined, kernel
-
-if TYPE_CHECKING:
-    from rposat.claims.counts import Counts, Visits
 
 
 class BonusCoefficients(NamedTuple):
@@ -123,8 +120,8 @@ def fill_stretch(
 @kernel
 def replay_model(
     support: Support,
-    counts: "Counts",
-    visits: "Visits",
+    counts: Counts,
+    visits: Visits,
     lagged: bool,
     coefficients: BonusCoefficients,
     values: Values,

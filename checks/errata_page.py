@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from rposat.paper.statements import ERRATA, STATEMENTS, Erratum
+from rposat.plugin.statements import ERRATA, Erratum
+from tests.papers import STATEMENTS
 
 _OPENING = """\
 # Errata

@@ -1,0 +1,53 @@
+"""The evidence as a claim in rewards reads it. The checker itself works in costs."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rposat.claims.evidence import Evidence, shared
+from rposat.trace.reported import AXES
+
+_UNIT_FREE = (
+    *("S", "A", "H", "K", "B", "k", "played", "remaining", "settings", "tolerance"),
+    *("policy", "states", "actions", "bonus", "n", "residual", "regret", "estimation_error", "sat"),
+    *("visited", "running_sum", "over_visits", "episode_before", "from_each_step", "expect_next"),
+    *("at_optimal_action", "sum_under_optimal_policy"),
+)
+_VALUES = ("q", "v", "v_ref", "q_star", "v_star", "q_pi", "v_pi")
+
+
+class InRewards:
+    """Values are sums of the rewards 1 − c. `residual` is Q^k − (r + P·V^k), and `regret` Σ (V* − V^{π^k}).
+
+    Whatever is in costs is refused, so that no claim mixes the two by accident.
+    """
+
+    def __init__(self, run: Evidence) -> None:
+        self._run = run
+        self.pieces: dict[object, Any] = {}
+
+    @cached_property
+    def rewards(self) -> np.ndarray:
+        return 1 - self._run.costs
+
+    @cached_property
+    def mean_rewards(self) -> np.ndarray:
+        return 1 - self._run.mean_costs
+
+    def __getattr__(self, name: str) -> Any:
+        run = self._run
+        if name in _VALUES:
+            costs = getattr(run, name)
+            vars(self)[name] = run.remaining.reshape(-1, *[1] * (costs.ndim - 1)) - costs
+            return vars(self)[name]
+        found = getattr(run, name)
+        if name in (*_UNIT_FREE, *run.unit_free) or (name in run.block.arrays and name not in AXES):
+            return found
+        offered = ", ".join(("rewards", "mean_rewards", *_VALUES))
+        raise AttributeError(f"run.{name} is in costs, and this claim is in rewards. It can read {offered}.")
+
+
+@shared
+def in_rewards(run: Evidence) -> InRewards:
+    return InRewards(run)

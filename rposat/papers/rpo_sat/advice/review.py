@@ -1,0 +1,40 @@
+"""Advice on a finished run: what would exercise its vacuous claims, and whether its agent pools the steps."""
+
+from dataclasses import replace
+
+from rposat.claims.draws import DRAW_CLAIMS
+from rposat.claims.monitor import Monitor
+from rposat.claims.outcomes import ClaimResult
+from rposat.papers.rpo_sat.advice.forecast import episodes_needed, with_advice, with_advice_on_data
+from rposat.papers.rpo_sat.advice.stationary import with_stationary_hint
+from rposat.running.result import Result
+from rposat.running.trial import Trial
+
+DATA_CLAIMS = ("counts-update", "q-learns")
+
+
+def reviewed(result: Result, trial: Trial, monitor: Monitor, advise: bool) -> Result:
+    if advise:
+        result = replace(result, claims=_advised(trial, monitor, dict(result.claims)))
+    # A compiled agent that a paper ships is known to count each step apart.
+    return result if trial.probe or not trial.agent else with_stationary_hint(result, monitor)
+
+
+def _advised(trial: Trial, monitor: Monitor, claims: dict[str, ClaimResult]) -> dict[str, ClaimResult]:
+    too_short = [
+        claim
+        for claim in trial.spec.owes
+        if claims[claim.id].outcome == "vacuous"
+        and not (monitor.scores[claim.id].failed_premise or claim.of_step or claim.own_arrays)
+        and claim.id not in (*DRAW_CLAIMS, *DATA_CLAIMS)  # a forecast tries too few episodes for these
+    ]
+    claims = claims | {
+        id: with_advice_on_data(claims[id], trial, monitor.single_precision)
+        for id in DATA_CLAIMS
+        if id in claims and claims[id].outcome == "vacuous"
+    }
+    needed = episodes_needed(trial, too_short, monitor.single_precision)
+    return claims | {
+        claim.id: with_advice(claims[claim.id], needed.get(claim.id), trial, monitor.single_precision)
+        for claim in too_short
+    }

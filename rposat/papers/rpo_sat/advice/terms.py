@@ -1,0 +1,10 @@
+"""A trial in this paper's own types."""
+
+from rposat.papers.rpo_sat.state import Settings, Snapshot
+from rposat.running.trial import Trial
+
+
+def own_terms(trial: Trial) -> tuple[Settings, Snapshot]:
+    assert isinstance(trial.settings, Settings)
+    assert isinstance(trial.start, Snapshot)
+    return trial.settings, trial.start

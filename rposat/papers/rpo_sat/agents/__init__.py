@@ -1,0 +1,1 @@
+"""RPO-SAT, compiled and in NumPy, with its ablations and its rivals."""

@@ -1,0 +1,1 @@
+"""The paper's run-time claims, and the evidence that they share."""

@@ -1,0 +1,1 @@
+"""The loops of the paper's own evidence, compiled."""

@@ -1,0 +1,1 @@
+"""What the terminal and the report show of this paper alone."""

@@ -1,0 +1,80 @@
+"""The report's plots of the bonus by term, and of the reference's error."""
+
+from functools import partial
+from typing import Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from pydantic import Field
+
+from rposat.claims.outcomes import Label
+from rposat.report.page.plot import BLUE, GREEN, INK, ORANGE, PINK, RED, SKY, Plot, positive
+from rposat.report.page.run_plots import Milestone, mark_violations, over_episodes, played
+from rposat.report.page.stored import Bound, Columns, Count, Curves, Number, Run
+from rposat.schema import validated
+
+TIMELINE_CAPTION = "Until Q leaves 0 the policy never moves, and until u wins the bonus is the classic one."
+MILESTONES = {
+    "q_leaves_zero": Milestone("Q", "o", BLUE, "Q leaves 0"),
+    "first_reference": Milestone("R", "s", GREEN, "First reference set"),
+    "last_reference": Milestone("", "|", GREEN, "Last new reference set"),
+    "u_wins": Milestone("u", "^", RED, "u first wins"),
+}
+_TERMS = {"i": (GREEN, ":"), "ii": (ORANGE, "-."), "iii": (PINK, "-"), "iv": (SKY, (0, (5, 1.5)))}
+
+
+class Bonus(Columns):
+    state: Label
+    action: Label
+    episode: list[Count]
+    terms: dict[Literal["i", "ii", "iii", "iv", "classic"], list[Number]] = Field(min_length=5)
+    reported: list[Number]
+
+
+def overview(run: Run, curves: Curves, prefix: str) -> list[Plot]:
+    plots = []
+    if curves.bonus is not None:
+        bonus = validated(Bonus, curves.bonus, where="In a run", inside="curves.bonus")
+        cell = (
+            f"At step 1, state {bonus.state!r}, action {bonus.action!r}: "
+            "the best action at the likeliest start."
+        )
+        plots.append(Plot(f"{prefix}bonus", "The bonus by term", cell, partial(_draw_bonus, run, bonus)))
+    by_claim = {bound.claim: bound for bound in curves.bounds}
+    if printed := by_claim.get("reference-bound-printed"):
+        caption = "The largest distance from V* among the references that are set."
+        if repaired := by_claim.get("reference-bound"):
+            caption += " The repaired bound differs between states, and is shown where it is tightest."
+        draw = partial(_draw_reference, run, printed, repaired)
+        plots.append(Plot(f"{prefix}reference", "The reference's error", caption, draw))
+    return plots
+
+
+def _draw_bonus(run: Run, bonus: Bonus, axes: Axes) -> None:
+    x = played(run, bonus.episode)
+    terms: dict[str, np.ndarray] = {name: np.array(term) for name, term in bonus.terms.items()}
+    classic = terms.pop("classic")
+    u = np.sum(list(terms.values()), axis=0)
+    # Term (iii) rises from 0, and would take up the whole axis on its way.
+    over_episodes(axes, MILESTONES, run, u, classic, bonus.reported, terms["i"], terms["i"] / 10)
+    axes.plot(x, positive(bonus.reported), color=BLUE, linewidth=5, alpha=0.25, label="the agent's b")
+    axes.plot(x, positive(u), color=BLUE, label="u", marker="." * (len(x) < 5))
+    axes.plot(x, positive(classic), "--", color=INK, label="classic bonus")
+    for name, (colour, dashes) in _TERMS.items():
+        axes.plot(
+            x, positive(terms[name]), color=colour, linestyle=dashes, linewidth=1.1, label=f"term ({name})"
+        )
+
+
+def _draw_reference(run: Run, printed: Bound, repaired: Bound | None, axes: Axes) -> None:
+    x, error = played(run, printed.episode), np.array(printed.left)
+    over_episodes(axes, MILESTONES, run, error, printed.right, repaired.right if repaired else [])
+    axes.plot(x, positive(error), color=BLUE, label="largest error", marker=".", ms=2.5)
+    axes.axhline(printed.right[0], linestyle="--", color=INK, label="√(H/S), printed")
+    if repaired:
+        at = played(run, repaired.episode)
+        axes.plot(
+            at, positive(repaired.right), "-.", color=GREEN, label="S̄/n, repaired", marker="_" * (len(at) < 5)
+        )
+        mark_violations(axes, at, np.array(repaired.left), np.array(repaired.violated), "above S̄/n", "+")
+    mark_violations(axes, x, error, np.array(printed.violated), "above √(H/S)")

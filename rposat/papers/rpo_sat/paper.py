@@ -1,0 +1,70 @@
+"""What the harness is told of Wu et al. (2022)."""
+
+from pathlib import Path
+
+from rposat.papers.rpo_sat.agents.baselines import BASELINES
+from rposat.papers.rpo_sat.agents.plain import RPOSAT
+from rposat.papers.rpo_sat.agents.reference_loop import ABLATIONS, play_reference
+from rposat.papers.rpo_sat.claims.catalogue import FAMILIES, SPECS
+from rposat.papers.rpo_sat.claims.evidence import Evidence
+from rposat.papers.rpo_sat.state import Settings, Snapshot
+from rposat.papers.rpo_sat.suites.audit import DEEP, ONLY_DEEP, SUITE
+from rposat.papers.rpo_sat.suites.mutants import CASES
+from rposat.papers.rpo_sat.suites.standard import standard_cases
+from rposat.plugin.paper import Paper
+
+HERE = Path(__file__).parent
+_NOTATION = (
+    r"\delta' = \dfrac{\delta}{5}",
+    r"L_1 = \ln \dfrac{2 S A H^{2} K}{\delta'}",
+    r"\ell = \ln \dfrac{3 S A H^{2} K}{\delta'}",
+    r"L = \ln \dfrac{2 S A H K}{\delta'}",
+    r"r = c + P\,V^k - Q^k",
+    r"\eta_k = \sqrt{\dfrac{1}{A H^{2} k}}",
+    r"C_0 = \sqrt{S^{3} A H^{3}}",
+)
+
+PAPER = Paper(
+    id="rpo-sat",
+    title="Nearly Optimal Policy Optimization with Stable at Any Time Guarantee",
+    citation="Wu et al. (ICML 2022)",
+    algorithm="RPO-SAT",
+    caveat=(
+        "This harness is independent of the authors. The transcription of each statement, and our "
+        "reading of its "
+        "argument, are model-derived from an OCR text of the paper, not from the PDF. Some slips may be the "
+        "OCR's or ours, and the authors have not seen these findings."
+    ),
+    agents={"rpo-sat": play_reference, "rpo-sat-numpy": RPOSAT, **ABLATIONS, **BASELINES},
+    claims=FAMILIES,
+    specs=SPECS,
+    statements=HERE / "statements.toml",
+    errata=HERE / "errata.toml",
+    witnesses=HERE / "witnesses",
+    recorded=HERE / "verdicts.json",
+    suites={"audit": SUITE, "deep": DEEP, "standard": standard_cases, "mutants": CASES},
+    proofs=f"{__package__}.proofs:PROOFS",
+    mutants=f"{__package__}.mutants:VERSIONS",
+    settings=Settings,
+    snapshot=Snapshot,
+    evidence=Evidence,
+    extras={
+        "snapshot": f"{__package__}.snapshots.build:snapshot",
+        "snapshot_length": f"{__package__}.snapshots.length:default_length",
+        "snapshot_search": f"{__package__}.snapshots.strategies:search",
+        "precise_replay": f"{__package__}.snapshots.precise_replay:decide",
+        "readings": ("lagged", "half_step"),
+        "review": f"{__package__}.advice.review:reviewed",
+        "hints": f"{__package__}.advice.slips:with_hints",
+        "curves": f"{__package__}.figures.curves:Regimes",
+        "only_deep": ONLY_DEEP,
+        "calibrated": ("sandwich",),
+        "rivals": ("rpo-sat", "pomd", "oppo", "ucbvi", "ucbvi-bernstein"),
+        "sat_bound": lambda run: run.sat_bound,
+        "crossover": f"{__package__}.crossover",
+        "notation": _NOTATION,
+        "templates": HERE / "figures" / "templates",
+        "figures": f"{__package__}.figures.plots",
+        "remarks": f"{__package__}.figures.remarks:show_remarks",
+    },
+)

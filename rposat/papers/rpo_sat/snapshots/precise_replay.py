@@ -1,0 +1,52 @@
+"""Deciding a witness about one step in 50 digits, since rounding could decide it in float64."""
+
+from collections.abc import Callable, Iterable
+
+import mpmath
+
+from rposat.claims.claim import Claim
+from rposat.claims.comparison import Comparison, between_zero_and
+from rposat.claims.history import History
+from rposat.claims.outcomes import Violation
+from rposat.papers.rpo_sat.agents.reference_loop import play_reference
+from rposat.papers.rpo_sat.claims import precise, sandwich
+from rposat.papers.rpo_sat.claims.evidence import Evidence
+from rposat.papers.rpo_sat.claims.step import Step
+from rposat.running.run import played
+from rposat.running.trial import Trial
+
+
+def decide(trial: Trial, claim: Claim, violation: Violation | None) -> tuple[str, bool, str] | None:
+    """The arithmetic, whether it confirms the witness, and why. It recomputes RPO-SAT, and no other agent."""
+    of_step, first = _about_one_step(claim), trial.start.episode + 1
+    is_reference = trial.probe and trial.probe.play == play_reference
+    if is_reference and of_step and first > 1 and (violation is None or violation.episode == first):
+        return f"{precise.DIGITS} digits", *_precisely(trial, of_step)
+    return None
+
+
+def _about_one_step(claim: Claim) -> Callable[[Step], Iterable[Comparison]] | None:
+    if claim.check is sandwich.sandwich.check:
+        return lambda step: [between_zero_and(step.residual, 2 * step.bonus, where=step.visits >= 1)]
+    return claim.of_step
+
+
+def _precisely(trial: Trial, of_step: Callable[[Step], Iterable[Comparison]]) -> tuple[bool, str]:
+    run = Evidence(
+        History(trial.mdp, trial.settings, trial.start), next(played(trial, trial.probe, block_size=1))
+    )
+    with mpmath.workdps(precise.DIGITS):
+        step = precise.precise_step(run)
+        breach = next(filter(None, map(precise.worst_breach, of_step(step))), None)
+        if breach is None:
+            return False, "The claim holds in every cell that meets its premises."
+        usage = precise.good_event_usage(step)
+        if usage >= 1:
+            return False, "The claim is violated, but outside the good event, which the paper assumes."
+        h, s, a = breach.cell
+        place = f"step {h + 1}, state {trial.mdp.state_labels[s]!r}, action {trial.mdp.action_labels[a]!r}"
+        sides = f"{mpmath.nstr(breach.larger, 12)} ≤ {mpmath.nstr(breach.smaller, 12)}"
+        return (
+            True,
+            f"At {place}, the claim says {sides}. F¹ to F⁴ use at most {float(usage):.4f} of their radii.",
+        )

@@ -1,0 +1,60 @@
+"""What Algorithm 1 is told, and what it remembers."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from rposat import trace
+from rposat.errors import InputError
+from rposat.trace.snapshot import SLACK, bounded_numbers
+
+
+@dataclass(frozen=True)
+class Settings(trace.Settings):
+    """What an agent is told before its first episode: K, δ, `bonus_scale`, `lagged`, and this.
+
+    half_step  take line 16's argmin literally, which halves η_k
+    """
+
+    half_step: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot(trace.Snapshot):
+    """Everything that RPO-SAT remembers after `episode` episodes: the counts, and these.
+
+    value_sums  [H,S]    the sum of V^i_h(s) over the episodes i that visited s at step h
+    v_ref       [H,S]    the reference; 0 where it was never set
+    policy      [H,S,A]  the policy of the next episode
+    """
+
+    value_sums: np.ndarray
+    v_ref: np.ndarray
+    policy: np.ndarray
+
+    @classmethod
+    def initial(cls, states: int, actions: int, horizon: int) -> "Snapshot":
+        """Line 1: nothing seen, references 0, and the uniform policy."""
+        return cls(
+            **vars(super().initial(states, actions, horizon)),
+            value_sums=np.zeros((horizon, states)),
+            v_ref=np.zeros((horizon, states)),
+            policy=np.full((horizon, states, actions), 1 / actions),
+        )
+
+    def checked(self) -> "Snapshot":
+        policy = bounded_numbers("policy", self.policy, None, 1 + SLACK)
+        H, S, A = self._shape_of("policy", policy)
+        for h, s in np.argwhere(np.abs(policy.sum(axis=2) - 1) > SLACK)[:1]:
+            raise InputError(f"policy[{h}, {s}] sums to {policy[h, s].sum():.9g}, not 1.")
+        counts, top = self._checked_counts(H, S, A), H * (1 + SLACK)
+        value_sums = bounded_numbers("value_sums", self.value_sums, (H, S), top * counts.visits.sum(axis=2))
+        v_ref = bounded_numbers("v_ref", self.v_ref, (H, S), top)
+        policy /= policy.sum(axis=2, keepdims=True) if np.abs(policy.sum(axis=2) - 1).max() > 1e-12 else 1
+        return Snapshot(**vars(counts), value_sums=value_sums, v_ref=v_ref, policy=policy)
+
+    def in_rewards(self) -> Self:
+        remaining = np.arange(len(self.v_ref), 0.0, -1)[:, None]
+        value_sums = remaining * self.visits.sum(axis=2) - self.value_sums
+        return replace(super().in_rewards(), value_sums=value_sums, v_ref=remaining - self.v_ref)

@@ -1,0 +1,1 @@
+"""The runs of the audit, of pytest and of the mutants."""

@@ -1,0 +1,1 @@
+"""What a paper declares, and how the harness finds and loads it."""

@@ -1,0 +1,65 @@
+"""The runs that a paper is judged on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from rposat.agents.agent import Agent
+from rposat.claims.specs import Spec
+from rposat.mdp import MDP
+from rposat.trace import Snapshot
+
+
+@dataclass(frozen=True)
+class Case:
+    """One run of a suite.
+
+    snapshot  a state to start from, or the arguments of `rposat.snapshot`
+    options   other arguments of `rposat.run`, such as delta, bonus_scale or agent
+    start     takes the place of the MDP's start, and is written as for --start
+    advise    a claim that it leaves vacuous gets the paper's advice, which may take time
+
+    >>> Case("small-bonus", "bandit", 500, options={"bonus_scale": 0.01}).bonus_scale
+    0.01
+    """
+
+    name: str
+    mdp: str | MDP
+    episodes: int
+    snapshot: Mapping[str, Any] | Snapshot | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    start: str | None = None
+    advise: bool = True
+
+    @property
+    def bonus_scale(self) -> float:
+        return self.options.get("bonus_scale", 1)
+
+    def with_options(self, **options: Any) -> Self:
+        return replace(self, options={**self.options, **options})
+
+
+# A function is for cases that depend on the agent, or on what it owes.
+Suite = Sequence[Case] | Callable[[Agent, Spec], Sequence[Case]]
+SUITES = ("audit", "deep", "standard", "mutants")
+
+# For a paper that gives none. Baselines hold each case by its name, so a released case is never changed.
+# They are sized for an agent in plain Python, and S, A and H differ so that one put for another shows.
+DEFAULT_CASES = (
+    Case("random-2-2-2", "random:states=2,actions=2,horizon=2", 20_000),
+    Case("river-swim", "river-swim:states=3,horizon=4", 5000),
+    Case(
+        "spread-start", "random:states=4,actions=5,horizon=3", 3000, None, {"delta": 0.01}, "0.1,0.2,0.3,0.4"
+    ),
+    Case("bandit", "bandit:costs=0.3/0.8", 3000),
+    Case("exact-costs", "random:states=3,actions=2,horizon=4,successors=1,noise=none", 2000),
+    # With a small bonus the agent's values move at once, so a wrong line shows within a few episodes.
+    Case("small-bonus", "random:states=3,actions=4,horizon=2", 1000, options={"bonus_scale": 0.01}),
+    Case(
+        "sparse",
+        "random:states=7,actions=3,horizon=5,successors=2",
+        500,
+        None,
+        {"bonus_scale": 0.001, "delta": 0.5},
+    ),
+)

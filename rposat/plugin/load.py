@@ -1,0 +1,126 @@
+"""Finding a paper by its name."""
+
+import re
+import sys
+from collections.abc import Mapping
+from functools import lru_cache
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from rposat.claims.evidence import Evidence
+from rposat.default import DEFAULT_HOME, DEFAULT_PAPER
+from rposat.errors import InputError, unknown
+from rposat.plugin.cases import SUITES
+from rposat.plugin.extras import EXTRAS
+from rposat.plugin.loaded import LoadedPaper
+from rposat.plugin.paper import Paper
+from rposat.trace import Settings, Snapshot
+from rposat.user_code import Reference, name_of_module
+
+GROUP = "rposat.papers"
+AnyPaper = str | Paper | LoadedPaper | None
+
+# The papers whose bases are being loaded, so that a circle is refused.
+_loading: list[Paper] = []
+
+
+def installed() -> dict[str, str]:
+    """Where each installed paper is, by its name."""
+    return {point.name: point.value for point in entry_points(group=GROUP)} | {DEFAULT_PAPER: DEFAULT_HOME}
+
+
+def load_paper(paper: AnyPaper = None, folder: Path | None = None) -> LoadedPaper:
+    """From an installed paper's name, `module:PAPER` or `file.py:PAPER` (from `folder`), or a Paper."""
+    if isinstance(paper, LoadedPaper):
+        return paper
+    if isinstance(paper, Paper):
+        return _loaded(paper, *_home_of(paper))
+    name = DEFAULT_PAPER if paper is None else paper
+    if not isinstance(name, str):
+        raise InputError(f"A paper is a name or an rposat.Paper, not {name!r:.60}.")
+    if ":" in name:
+        return found_at(Reference.of(name, folder), name)
+    homes = {name: DEFAULT_HOME} if name == DEFAULT_PAPER else installed()
+    if name not in homes:
+        raise InputError(
+            f"{unknown('paper', name, homes)} One that is not installed is file.py:PAPER or module:PAPER."
+        )
+    module, _, attribute = homes[name].partition(":")
+    found = found_at(Reference(module.strip(), attribute.strip() or "PAPER", None, ""), name)
+    if found.id != name:
+        raise InputError(f"The entry point {name} holds the paper {found.id}. The two names must agree.")
+    return found
+
+
+def stored_paper(id: str, given: AnyPaper) -> LoadedPaper:
+    """The paper of a file that names `id`.
+
+    A file never leads to a path or a module, only to what is installed.
+    """
+    if given is None:
+        if id != DEFAULT_PAPER and (id not in installed() or ":" in id):
+            raise InputError(f"It is for the paper {id!r:.60}, which is not installed. Name it with --paper.")
+        return load_paper(id)
+    paper = load_paper(given)
+    for one in paper.lineage:
+        if one.id == id:
+            return one
+    raise InputError(f"It is for the paper {id!r:.60}, not {paper.id}.")
+
+
+def found_at(home: Reference | Paper, named: str | None) -> LoadedPaper:
+    if isinstance(home, Paper):
+        return _loaded(home, named, None)
+    declared = home.load()
+    if not isinstance(declared, Paper):
+        raise InputError(f"{named} must be an rposat.Paper, not {declared!r:.60}.")
+    return _loaded(declared, named, home)
+
+
+@lru_cache(maxsize=32)
+def _loaded(declared: Paper, named: str | None, home: Reference | None) -> LoadedPaper:
+    if declared in _loading:
+        raise InputError(f"The paper {declared.id} extends itself.")
+    _loading.append(declared)
+    try:
+        folder = Path(home.folder) if home and home.folder else None
+        base = None if declared.extends is None else load_paper(declared.extends, folder)
+    finally:
+        _loading.pop()
+    paper = LoadedPaper(declared, base, named, home, found_at)
+    with paper.located():
+        _refuse_faults(paper)
+    return paper
+
+
+def _refuse_faults(paper: LoadedPaper) -> None:
+    declared = paper.declared
+    if not (isinstance(declared.id, str) and re.fullmatch(r"\w[\w.-]*", declared.id)):
+        raise InputError(f"Its id must be a word such as my-paper, not {declared.id!r:.60}.")
+    if declared.id in [one.id for one in paper.lineage[1:]]:
+        raise InputError("It has the id of a paper that it extends. Give it another.")
+    for name in ("agents", "suites", "extras"):
+        if not isinstance(getattr(declared, name), Mapping):
+            raise InputError(f"Its {name} must be a dict, by name.")
+    for kind, names, known in (("suite", declared.suites, SUITES), ("extra", declared.extras, EXTRAS)):
+        for name in names:
+            if name not in known:
+                raise unknown(kind, str(name), known)
+    for name, base in (("settings", Settings), ("snapshot", Snapshot), ("evidence", Evidence)):
+        given = getattr(declared, name) or base
+        if not (isinstance(given, type) and issubclass(given, base)):
+            raise InputError(f"Its {name} must be a subclass of {base.__module__}.{base.__name__}.")
+    if not paper.agents:
+        raise InputError('It needs an agent, as in agents={"mine": MyAgent}.')
+    for name in (name for spec in declared.specs for name in spec.agents if name not in declared.agents):
+        raise unknown("agent", name, declared.agents)
+
+
+@lru_cache(maxsize=32)
+def _home_of(paper: Paper) -> tuple[str | None, Reference | None]:
+    """A paper that is some module's PAPER can be named in a command, and found by a worker."""
+    for module in list(sys.modules.values()):
+        if getattr(module, "__dict__", {}).get("PAPER") is paper and (place := name_of_module(module)):
+            is_installed = paper.id in installed() and load_paper(paper.id).declared is paper
+            return (paper.id if is_installed else f"{place}:PAPER"), Reference.of(f"{place}:PAPER")
+    return None, None

@@ -1,0 +1,227 @@
+"""A paper as the harness uses it: checked, and merged with the paper that it extends."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from rposat.agents.agent import Agent
+from rposat.agents.loop import CompiledAgent
+from rposat.agents.outside import Outside
+from rposat.claims.catalogue import Catalogue
+from rposat.claims.specs import Spec
+from rposat.default import DEFAULT_PAPER
+from rposat.errors import InputError, unknown
+from rposat.files import located, read_toml
+from rposat.plugin.cases import DEFAULT_CASES, Case
+from rposat.plugin.merging import by_id, catalogue_of
+from rposat.plugin.mutants import Mutant, Variant
+from rposat.plugin.outline import Outline
+from rposat.plugin.paper import Paper
+from rposat.plugin.statements import Erratum, Statement
+from rposat.schema import validated
+from rposat.trace import Quantity, Settings, Snapshot
+from rposat.user_code import Reference, described
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedPaper:
+    """What a run does not need is read only when it is asked for.
+
+    named  what --paper finds it by, if anything does
+    home   where another process finds it
+    """
+
+    declared: Paper
+    base: "LoadedPaper | None"
+    named: str | None
+    home: Reference | None
+    reload: Callable[..., "LoadedPaper"]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.reload, (self.home or self.declared, self.named)
+
+    def __repr__(self) -> str:
+        return f"<Paper {self.id}>"
+
+    @property
+    def id(self) -> str:
+        return self.declared.id
+
+    @property
+    def algorithm(self) -> str:
+        return self.declared.algorithm or self.declared.title
+
+    @property
+    def lineage(self) -> list["LoadedPaper"]:
+        """Itself, then the papers that it inherits from."""
+        return [self, *(self.base.lineage if self.base else ())]
+
+    @property
+    def words(self) -> list[str] | None:
+        """The flags that name it in a command, if any can."""
+        return None if self.named is None else [] if self.named == DEFAULT_PAPER else ["--paper", self.named]
+
+    @property
+    def in_rewards(self) -> bool:
+        return self.catalogue.units == "rewards"
+
+    @property
+    def settings(self) -> type[Settings]:
+        return self.declared.settings or (self.base.settings if self.base else Settings)
+
+    @property
+    def snapshot(self) -> type[Snapshot]:
+        return self.declared.snapshot or (self.base.snapshot if self.base else Snapshot)
+
+    @cached_property
+    def quantities(self) -> tuple[Quantity, ...]:
+        inherited = {one.name: one for one in (self.base.quantities if self.base else ())}
+        return tuple((inherited | by_id("quantities", self.declared.quantities, Quantity, "name")).values())
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return catalogue_of(self.declared, self.base.catalogue if self.base else None, self.quantities)
+
+    @cached_property
+    def agents(self) -> dict[str, Agent]:
+        """The first is the default."""
+        own = {name: self.shipped(name, agent) for name, agent in self.declared.agents.items()}
+        return own | {
+            name: one for name, one in (self.base.agents if self.base else {}).items() if name not in own
+        }
+
+    @property
+    def default_agent(self) -> Agent:
+        return next(iter(self.agents.values()))
+
+    def shipped(self, name: str, agent: Any) -> Agent:
+        """A class or CompiledAgent of this paper's, which is in its units and reports its quantities."""
+        if not callable(agent):
+            raise InputError(f"The agent {name} must be a class or a CompiledAgent, not {agent!r:.60}.")
+        play = agent if isinstance(agent, CompiledAgent) else Outside(agent)
+        play = replace(play, maximises=self.in_rewards, quantities=self.quantities)
+        specs = [spec.name for spec in self.declared.specs if name in spec.agents]
+        spec = next(iter(specs), self.catalogue.default_spec)
+        return Agent(name, play, spec, ("--agent", name), self.id, self.settings, self.snapshot)
+
+    @cached_property
+    def proofs(self) -> dict[str, Any]:
+        return (self.base.proofs if self.base else {}) | self._own_proofs
+
+    @cached_property
+    def mutants(self) -> dict[str, Mutant | Variant]:
+        """Its own: those of the base paper are versions of another agent."""
+        with self.located():
+            found = by_id("mutants", _imported(self.declared.mutants), Mutant | Variant, "name")
+            for one in found.values():
+                for id in one.claims if isinstance(one, Mutant) else ():
+                    self.catalogue.find(id)
+        return found
+
+    @cached_property
+    def witnesses(self) -> dict[str, Path]:
+        own = sorted(Path(self.declared.witnesses).glob("*.json")) if self.declared.witnesses else []
+        return (self.base.witnesses if self.base else {}) | {path.stem: path for path in own}
+
+    @cached_property
+    def outline(self) -> Outline:
+        with self.located():
+            statements = _table("statements", self.declared.statements, Statement)
+            errata = _table("errata", self.declared.errata, Erratum)
+            outline = Outline(statements, errata)
+            if self.base:
+                outline = self.base.outline.extended(statements, errata, self._lost_evidence(self.base))
+            for place, kind, ids, known in self._links(outline):
+                for id in ids:
+                    if id not in known:
+                        raise InputError(f"In {place}: {unknown(kind, id, known)}")
+            outline.foundations  # noqa: B018 (it refuses a circle)
+        return outline
+
+    def suite(self, name: str, agent: Agent, spec: Spec) -> list[Case]:
+        """A suite that the paper lacks is its standard one, or the harness's; "deep" is its "audit"."""
+        nearest = [name, *["audit"] * (name == "deep"), "standard"]
+        suites = [
+            paper.declared.suites[one]
+            for one in nearest
+            for paper in self.lineage
+            if one in paper.declared.suites
+        ]
+        suite = next(iter(suites), DEFAULT_CASES)
+        with self.located():
+            return list(
+                by_id("cases", suite(agent, spec) if callable(suite) else suite, Case, "name").values()
+            )
+
+    def extra(self, name: str, default: Any = None) -> Any:
+        """One of rposat.plugin.extras."""
+        given = [paper.declared.extras[name] for paper in self.lineage if name in paper.declared.extras]
+        return _imported(given[0]) if given else default
+
+    def located(self) -> Any:
+        return located(f"The paper {self.named or self.id}")
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the files that it is made of, so that a stored job is run again once they change."""
+        files = [file for paper in self.lineage if paper.home for file in paper.home.package_files()]
+        return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
+
+    @cached_property
+    def _own_proofs(self) -> dict[str, Any]:
+        if not self.declared.proofs:
+            return {}
+        from rposat.algebra.proof import Proof  # it loads sympy, which takes a second
+
+        with self.located():
+            return by_id("proofs", _imported(self.declared.proofs), Proof)
+
+    def _lost_evidence(self, base: "LoadedPaper") -> dict[str, str]:
+        """The base paper's claims and proofs that its statements can no longer lean on, with the reasons."""
+        replaced = [
+            id for id in base.catalogue.claims if id in self.catalogue.own and not self._is_same(id, base)
+        ]
+        lost = {
+            id: f"Its claim {id} is derived from {line}, which is replaced."
+            for id, line in self.catalogue.falling_with(
+                id for id in replaced if id in base.catalogue.lines
+            ).items()
+        }
+        lost |= {id: f"Its claim {id} is replaced." for id in replaced}
+        return lost | {id: f"Its proof {id} is replaced." for id in self._own_proofs if id in base.proofs}
+
+    def _is_same(self, id: str, base: "LoadedPaper") -> bool:
+        return self.catalogue.claims[id].check is base.catalogue.claims[id].check
+
+    def _links(self, outline: Outline) -> Iterator[tuple[str, str, Sequence[str], Mapping[str, Any]]]:
+        claims = self.catalogue.claims
+        for id, one in outline.statements.items():
+            yield id, "statement", one.rests_on, outline.statements
+            yield id, "claim", (*one.claims, *one.implemented_if), claims
+            yield id, "proof", one.proofs, self.proofs
+            yield id, "witness", one.witnesses, self.witnesses
+            yield id, "proof or claim", list(outline.evidence(id)), claims | self.proofs
+        for id, erratum in outline.errata.items():
+            yield id, "statement", erratum.statements, outline.statements
+            yield id, "witness", erratum.witnesses, self.witnesses
+
+
+def _imported(given: Any) -> Any:
+    try:
+        return resolve_name(given) if isinstance(given, str) else given
+    except Exception as error:
+        raise InputError(f"Cannot import {given}: {described(error)}") from error
+
+
+def _table(what: str, given: Any, kind: type) -> dict[str, Any]:
+    if isinstance(given, Path | str):
+        rows = read_toml(given).items()
+        given = [
+            validated(kind, {**row, "id": id} if isinstance(row, dict) else row, where=str(given), inside=id)
+            for id, row in rows
+        ]
+    return by_id(what, given, kind)

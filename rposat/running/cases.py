@@ -1,0 +1,48 @@
+"""Playing the cases of a paper's suites."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from rposat.agents.agent import Agent
+from rposat.claims.claim import Claim
+from rposat.mdp import load_mdp
+from rposat.plugin.cases import Case
+from rposat.plugin.loaded import LoadedPaper
+from rposat.running.result import Result
+from rposat.running.run import run
+
+
+def play(paper: LoadedPaper, case: Case) -> Result:
+    """The paper comes first, so that a worker has loaded its file before it meets the classes in it."""
+    mdp, options = load_mdp(case.mdp, start=case.start), {"require": "none", **case.options}
+    return run(mdp, case.episodes, paper=paper, snapshot=case.snapshot, _advise=case.advise, **options)
+
+
+def play_for_what_is_owed(paper: LoadedPaper, case: Case) -> Result:
+    """The result leaves out the claims that are not owed at the case's bonus scale."""
+    result, claims = play(paper, case), paper.catalogue.claims
+    owed = {id: result[id] for id in result if id not in claims or claims[id].is_owed_at(case.bonus_scale)}
+    return replace(result, claims=owed, required=tuple(id for id in result.required if id in owed))
+
+
+def suite_for(
+    paper: LoadedPaper,
+    agent: Agent,
+    spec: str,
+    claims: Iterable[Claim | str] | None,
+    extra: Iterable[Claim] = (),
+    *,
+    suite: str = "standard",
+    **options: Any,
+) -> list[Case]:
+    """The cases that judge `agent` on `claims` (by default the spec's) and on the user's `extra` ones.
+
+    `options` go to every run. The user's claims are judged only with the paper's own bonus.
+    """
+    claims, extra = claims and list(claims), list(extra)
+    options |= {"agent": agent, "spec": spec, "claims": claims, "require": None}
+    return [
+        case.with_options(extra_claims=extra * (case.bonus_scale == 1), **options)
+        for case in paper.suite(suite, agent, paper.catalogue.spec(spec))
+    ]

@@ -1,0 +1,85 @@
+"""The runs that falsify tries, as a Hypothesis strategy. Each shrinks toward the simplest."""
+
+from dataclasses import replace
+
+from hypothesis import strategies as st
+
+from rposat.agents.agent import Agent
+from rposat.claims.claim import Claim
+from rposat.errors import InputError
+from rposat.mdp import strategies
+from rposat.plugin.loaded import LoadedPaper
+from rposat.running.witness import Witness
+from rposat.trace import Settings
+
+_MOST_STATES = 16
+# The paper's own comes first, so that a witness has another only if it needs it.
+_SCALES = (1.0, 0.1, 0.01, 0.001, 0.0, 0.5, 10.0)
+
+
+def candidates(
+    paper: LoadedPaper,
+    claim: Claim,
+    agent: Agent,
+    told: Settings,
+    scale: float | None,
+    counts: str | None,
+    least_states: int,
+) -> st.SearchStrategy[Witness]:
+    """`told` has the settings that the user gave.
+
+    The search chooses K, δ, and the bonus scale if it is None.
+    """
+    if counts and claim.cumulative:
+        raise InputError(
+            f"{claim.id} is about the run from episode 1, so snapshots and their counts do not apply."
+        )
+    is_papers = claim.id in paper.catalogue.claims
+    search = paper.extra("snapshot_search") if agent.can_restore else None
+    if not search and (counts or claim.of_step):
+        raise InputError(
+            f"That takes snapshots, and {agent.name} cannot start from one of the paper {paper.id}."
+        )
+    # Only the paper's own agent is known to follow each reading. With its own claims, the paper's bonus is
+    # the question.
+    readings = (
+        paper.extra("readings", ())
+        if is_papers and agent.play == paper.lineage[-1].default_agent.play
+        else ()
+    )
+    scales = [scale] if scale is not None else [1.0] if readings else list(filter(claim.is_owed_at, _SCALES))
+    kept = {name: st.just(value) for name, value in vars(told).items()}
+    who = {"paper": paper.id, "rewards": agent.maximises and not agent.paper}
+    who |= {"agent": agent.name if agent.words else None} if agent.paper else {"own_agent": agent.name}
+
+    def settings(episodes: st.SearchStrategy[int]) -> st.SearchStrategy[Settings]:
+        varied = {
+            "episodes": episodes,
+            "delta": st.sampled_from([0.1, 0.01, 0.5, 1e-6]),
+            "bonus_scale": st.sampled_from(scales),
+        }
+        return st.builds(
+            type(told), **kept | varied | {name: st.booleans() for name in readings if not vars(told)[name]}
+        )
+
+    small = strategies.mdps(states=st.integers(least_states, least_states + 2))
+    large = strategies.fans(states=st.integers(max(least_states, 2), max(least_states, _MOST_STATES)))
+    unit = 1000 if agent.compiled else 100
+
+    @st.composite
+    def runs(draw: st.DrawFn) -> Witness:
+        episodes = st.integers(1, 500) | st.integers(1, 50).map(lambda many: unit * many)
+        return Witness(claim.id, draw(small), draw(settings(episodes)), draw(st.integers(0, 99)), **who)  # type: ignore[arg-type]
+
+    # No run need reach a snapshot, so one is no counterexample to a user's lemma unless they ask for it.
+    if not search or claim.cumulative or not (is_papers or counts):
+        return runs()
+    snapshots = search(counts, bool(claim.of_step))
+
+    @st.composite
+    def steps(draw: st.DrawFn) -> Witness:
+        mdp, chosen = draw(small | large), draw(settings(st.just(1)))
+        start = draw(snapshots(mdp, chosen.delta))
+        return Witness(claim.id, mdp, replace(chosen, episodes=start.episode + 1), 0, start, **who)  # type: ignore[arg-type]
+
+    return steps() if claim.of_step or counts else runs() | steps()
