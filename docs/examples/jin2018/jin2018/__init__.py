@@ -1,0 +1,65 @@
+"""Jin, Allen-Zhu, Bubeck and Jordan (2018), with the UCB-Advantage of Zhang, Zhou and Ji (2020)."""
+
+from pathlib import Path
+
+import rposat
+from jin2018.agents.q_learning import Q_LEARNING
+from jin2018.agents.ucb_advantage import UCB_ADVANTAGE
+from jin2018.claims import advantage, lemmas, lines, regret, weights
+from jin2018.settings import Settings
+from jin2018.statements import STATEMENTS
+from jin2018.suites import SUITES
+
+PAPER = rposat.Paper(
+    id="jin2018",
+    title="Is Q-learning Provably Efficient?",
+    citation="Jin, Allen-Zhu, Bubeck and Jordan (2018)",
+    algorithm="Q-learning",
+    caveat="The formulas are model-derived from the papers' prose and from restatements in later papers. "
+    "The explicit constants are ours, and the authors have not seen them.",
+    units="rewards",
+    settings=Settings,
+    agents={"q-learning": Q_LEARNING, "ucb-advantage": UCB_ADVANTAGE},
+    quantities=[
+        rposat.Quantity("q", "H,S,A", before=True),
+        rposat.Quantity("v", "H,S", before=True),
+        rposat.Quantity("v_ref", "H,S", before=True),
+        rposat.Quantity("rate", "H"),
+    ],
+    claims={
+        "Algorithm 1": lines.CLAIMS,
+        "The weights": weights.CLAIMS,
+        "The error of Q": lemmas.CLAIMS,
+        "The regret": regret.CLAIMS,
+        "UCB-Advantage": advantage.CLAIMS,
+    },
+    specs=[
+        # The weights need an array that an agent may lack, and the regret bound needs a very long run.
+        rposat.Spec("jin2018", requires=[*lines.CLAIMS, *lemmas.CLAIMS, regret.gap_recursion]),
+        # With the default c4, a reference is set only after millions of visits.
+        rposat.Spec(
+            "ucb-advantage",
+            owes=[
+                "well-formed",
+                "action-draws",
+                "cost-draws",
+                "successor-draws",
+                "greedy",
+                *advantage.CLAIMS,
+            ],
+            requires=[
+                "greedy",
+                advantage.stage_update,
+                advantage.v_max,
+                advantage.optimistic,
+                advantage.falls,
+            ],
+            agents=["ucb-advantage"],
+        ),
+    ],
+    statements=STATEMENTS,
+    suites=SUITES,
+    proofs="jin2018.proofs:PROOFS",
+    mutants="jin2018.mutants:MUTANTS",
+    witnesses=Path(__file__).parent / "witnesses",
+)

@@ -1,0 +1,1 @@
+"""The learners. They import nothing from the claims, so that one mistake cannot be made in both."""
