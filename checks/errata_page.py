@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 
-from rposat.plugin.statements import ERRATA, Erratum
-from tests.papers import STATEMENTS
+from checks.papers import ERRATA, OUTLINE, STATEMENTS
+from rposat.plugin.statements import Erratum
 
 _OPENING = """\
 # Errata
 
-<!-- Generated from rposat/paper/errata.toml and statements.toml by: python -m checks.regenerate -->
+<!-- Generated from rposat/papers/rpo_sat/errata.toml and statements.toml by: python -m checks.regenerate -->
 
 What does not stand as printed in Wu et al. (2022), and what mends it. These findings are model-derived from
 an OCR text of the paper, not from the PDF, and the authors have not seen them. Some slips may be the OCR's.
@@ -39,7 +39,13 @@ def errata_page(verdicts: Mapping[str, str]) -> str:
     parts += ["## Every statement\n", _row(*_COLUMNS), _row(*["---"] * len(_COLUMNS))]
     for id, one in STATEMENTS.items():
         parts.append(
-            _row(f"`{id}`", _escaped(one.says), verdicts[id], one.derivation, "yes" * bool(one.rests_on_gaps))
+            _row(
+                f"`{id}`",
+                _escaped(one.says),
+                verdicts[id],
+                OUTLINE.derivation(id),
+                "yes" * bool(OUTLINE.rests_on_gaps(id)),
+            )
         )
     return "\n".join([*parts, ""])
 

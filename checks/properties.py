@@ -3,10 +3,10 @@
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from checks.papers import Trial, select
 from rposat import Snapshot, strategies
 from rposat.running.judge import judge
 from rposat.running.run import played
-from tests.papers import Trial, select
 
 # δ is so small that Lemma A.3 leaves no room for a chance failure, whichever examples Hypothesis draws.
 PAPERS_BONUS = strategies.settings(episodes=st.integers(20_000, 40_000), delta=st.just(1e-6))

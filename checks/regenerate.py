@@ -3,14 +3,15 @@
 import json
 from pathlib import Path
 
-from rposat.report.errata import errata_page
-
 import rposat
-from rposat.studies.audit.findings import RECORD
+from checks.errata_page import errata_page
+from checks.papers import PAPER
 
 ERRATA_PAGE = Path(__file__).parents[1] / "docs/errata.md"
 
 if __name__ == "__main__":
     verdicts = {id: found.verdict for id, found in rposat.audit().statements.items()}
-    RECORD.write_text(json.dumps({"format": 1, "verdicts": verdicts}, indent=2) + "\n", "utf-8")
+    PAPER.declared.recorded.write_text(
+        json.dumps({"format": 1, "verdicts": verdicts}, indent=2) + "\n", "utf-8"
+    )
     ERRATA_PAGE.write_text(errata_page(verdicts), "utf-8")

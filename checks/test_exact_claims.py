@@ -2,8 +2,8 @@
 
 import pytest
 
+from checks.papers import LINE_CLAIMS
 from checks.properties import PAPERS_BONUS, SMALL_BONUS, assert_held, assert_property
-from tests.papers import LINE_CLAIMS
 
 EXACT = ("well-formed", *LINE_CLAIMS, "bonus-cap", "regret-decomposition")
 

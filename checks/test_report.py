@@ -1,7 +1,7 @@
 """The report of the whole audit."""
 
+from checks.papers import STATEMENTS
 from rposat.report.page.render import html, page_for
-from tests.papers import STATEMENTS
 from tests.report.pages import assert_self_contained
 
 

@@ -2,16 +2,16 @@
 
 import pytest
 
+from checks.papers import CLAIMS, OUTLINE, PAPER, STATEMENTS
 from rposat.papers.rpo_sat.suites.audit import ONLY_DEEP
 from rposat.studies.audit.findings import recorded_verdicts
-from tests.papers import CLAIMS, STATEMENTS
 
 
 @pytest.mark.parametrize("statement", STATEMENTS)
 def test_statement(audit, statement):
     found = audit.statements[statement]
-    assert found.verdict == recorded_verdicts()[statement], found.because
-    for erratum in STATEMENTS[statement].errata:
+    assert found.verdict == recorded_verdicts(PAPER)[statement], found.because
+    for erratum in OUTLINE.errata_of(statement):
         assert all(audit.witnesses[name].confirmed for name in erratum.witnesses)
         for ids, outcomes in [
             (erratum.shown_by, ("violated", "refuted")),

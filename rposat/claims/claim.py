@@ -14,7 +14,7 @@ from rposat.claims.in_rewards import in_rewards
 from rposat.claims.rewards import worded
 from rposat.claims.unclipped import clipped
 from rposat.errors import InputError, unknown
-from rposat.trace import reported
+from rposat.trace import Settings, reported
 from rposat.user_code import described
 
 Check = Callable[[Any], Comparison | Iterable[Comparison]]
@@ -60,6 +60,11 @@ class Claim:
     def is_owed_at(self, bonus_scale: float) -> bool:
         larger = self.survives_larger_bonus and bonus_scale > 1
         return not self.rests_on_bonus or bonus_scale == 1 or larger
+
+    def is_owed(self, settings: Settings) -> bool:
+        return self.is_owed_at(settings.bonus_scale) and not (
+            self.rests_on_bonus and settings.outside_premises()
+        )
 
     def shrunk(self, scale: float) -> "Claim":
         """With its bound times `scale`. It still counts as exercised only where the whole bound is."""

@@ -95,7 +95,12 @@ class Monitor:
     def _after_failure_event(self, score: Score) -> bool | None:
         if score.violation is None:
             return None
-        every = self._catalogue.failure_events
+        # Those that it is given, if any. Otherwise the paper's own good event.
+        premises = self._catalogue.with_premises([score.claim]).values()
+        every = [one.id for one in premises if one.failure_event and one is not score.claim]
+        every = every or [
+            id for id in self._catalogue.failure_events if not self._catalogue.claims[id].on_request
+        ]
         events = [self.scores[id] for id in every if id in self.scores]
         others = [event.violation for event in events if event is not score]
         # A NaN in an event comes from the agent's arrays, and is no bad luck.

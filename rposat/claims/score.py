@@ -87,8 +87,9 @@ class Score:
         if self.violation:
             if claim.known_false:
                 reason = "It is known to be false as printed, so this fails no run."
-            elif not claim.is_owed_at(history.settings.bonus_scale):
-                reason = "It rests on the paper's bonus, and bonus_scale is not 1, so this fails no run."
+            elif not claim.is_owed(history.settings):
+                departure = history.settings.outside_premises() or "bonus_scale is not 1"
+                reason = f"It rests on the paper's bonus, and {departure}, so this fails no run."
         elif self.failed_premise:
             premise, episode = self.failed_premise
             reason = f"It was not judged from episode {episode:,} on, where its premise {premise} failed."

@@ -39,6 +39,7 @@ class Statement:
     related         proofs and claims about a part of it or a consequence. They do not enter its verdict
     code            for a definition, what implements it
     implemented_if  for a definition, the claims that an agent meets if it implements it
+    title           as the paper names it. By default from the id: (12), Lemma 4.3
 
     >>> Statement("lemma-2", "Q is optimistic.", "likely", rests_on="lemma-1", claims="optimism").title
     'Lemma 2'
@@ -58,21 +59,19 @@ class Statement:
     witnesses: Ids = ()
     related: Ids = ()
     implemented_if: Ids = ()
+    title: str = ""
 
     def __post_init__(self) -> None:
         _settle(self, "latex", "rests_on", "proofs", "claims", "witnesses", "related", "implemented_if")
+        kind, _, number = str(self.id).partition("-")
+        usual = f"({number})" if kind == "eq" else f"{kind.capitalize()} {number}".rstrip()
+        object.__setattr__(self, "title", self.title or usual)
         if self.nature not in REFUTED_BY:
             raise InputError(f"In the statement {self.id}: {unknown('nature', str(self.nature), REFUTED_BY)}")
         if self.nature == "definition" and (self.claims or self.proofs or self.witnesses):
             raise InputError(
                 f"{self.id} is a definition, which asserts nothing. Name its claims in implemented_if."
             )
-
-    @property
-    def title(self) -> str:
-        """As the paper names it: (34), Lemma 4.3."""
-        kind, _, number = self.id.partition("-")
-        return f"({number})" if kind == "eq" else f"{kind.capitalize()} {number}".rstrip()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,9 +20,9 @@ def play(paper: LoadedPaper, case: Case) -> Result:
 
 
 def play_for_what_is_owed(paper: LoadedPaper, case: Case) -> Result:
-    """The result leaves out the claims that are not owed at the case's bonus scale."""
+    """The result leaves out the claims that are not owed under the case's settings."""
     result, claims = play(paper, case), paper.catalogue.claims
-    owed = {id: result[id] for id in result if id not in claims or claims[id].is_owed_at(case.bonus_scale)}
+    owed = {id: result[id] for id in result if id not in claims or claims[id].is_owed(result.settings)}
     return replace(result, claims=owed, required=tuple(id for id in result.required if id in owed))
 
 

@@ -54,10 +54,11 @@ def check(
         raise InputError(f"Cannot read {trace}: there is no such file or folder.")
     trace = Path(trace).parent if Path(trace).name == MANIFEST else Path(trace)
     manifest = Manifest.of(trace)
-    model = manifest.load_mdp(trace) if mdp is None else load_mdp(mdp)
     origin = snapshot or (trace / manifest.snapshot if manifest.snapshot else None)
     with located(str(trace)):
         paper = stored_paper(manifest.paper, None) if paper is None else load_paper(paper)
+    recorded = manifest.settings_as(paper.settings, trace)
+    model = manifest.load_mdp(trace) if mdp is None else load_mdp(mdp)
     catalogue, start = paper.catalogue, start_of(paper, model, origin)
     # A spec or an agent that was recorded for another paper means nothing to this one.
     is_own = manifest.paper == paper.id or "paper" not in manifest.model_fields_set
@@ -83,7 +84,7 @@ def check(
         "lagged": lagged,
         "half_step": half_step,
     }
-    recorded = manifest.settings_as(paper.settings, trace) or paper.settings(last)
+    recorded = recorded or paper.settings(last)
     kept = {name: value for name, value in vars(recorded).items() if name != "episodes"}
     usual = {name: kept.pop(name, False) for name in given} | {
         name: value for name, value in given.items() if value is not None

@@ -63,6 +63,8 @@ def _result(trial: Trial, monitor: Monitor, curves: Curves | None, *, partial: b
         notices.append(
             f"bonus_scale is {trial.settings.bonus_scale:g}, so this run is outside the paper's premises."
         )
+    if departure := trial.settings.outside_premises():
+        notices.append(f"{departure}, so this run is outside the paper's premises.")
     if trial.start.episode:
         notices.append(
             f"This starts from a snapshot at episode {trial.start.episode:,}. No run need reach that state."

@@ -60,6 +60,15 @@ class Settings:
                 object.__setattr__(self, name, type(field.default)(value))
         object.__setattr__(self, "episodes", whole_number("episodes", self.episodes))
 
+    def outside_premises(self) -> str | None:
+        """For a subclass: why its own settings void what rests on the bonus, as in "c is below √2"."""
+        return None
+
+    @property
+    def as_stated(self) -> bool:
+        """Only such a run can refute one of the paper's statements."""
+        return self.bonus_scale == 1 and not self.outside_premises()
+
     @classmethod
     def known(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         """`given`, less any flag of another paper's that is off. Any other unknown name is refused."""

@@ -4,8 +4,8 @@ import sys
 from collections import Counter
 from functools import partial
 
+from checks.generated_runs import generated_run
 from rposat.running.jobs import run_jobs
-from tests.generated_runs import generated_run
 
 RUNS = 1000
 

@@ -1,15 +1,15 @@
 """Every generated mutant against the pytest suite: python -m tests.benchmarks.mutation
 
-It exits with 1 unless the survivors are just those that tests/mutation/equivalent.toml accounts for.
+It exits with 1 unless the survivors are just those that checks/mutation/equivalent.toml accounts for.
 """
 
 import sys
 from collections import Counter
 from functools import partial
 
+from checks.mutation.fate import equivalent, fate
+from checks.mutation.generated import all_mutants
 from rposat.running.jobs import run_jobs
-from tests.mutation.fate import equivalent, fate
-from tests.mutation.generated import all_mutants
 
 
 def fate_of(mutant):

@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 import rposat
-from rposat.papers.rpo_sat.claims.catalogue import ON_REQUEST
-from tests.papers import CLAIMS
+from checks.papers import CLAIMS
 
 RANDOM = "random:states=2,actions=2,horizon=2"
 M = {"horizon": 3, "transitions": [[[0.5, 0.5]], [[0, 1]]], "rewards": [[1], [0]]}
@@ -35,7 +34,7 @@ def test_run_prints_one_json_document(cli):
     assert finished.json["format"] == 1
     assert len(finished.json["sat_sums"]) == 2
     assert list(finished.json["claims"]) == [
-        id for id in CLAIMS if id not in ON_REQUEST and not CLAIMS[id].of_step
+        id for id in CLAIMS if not CLAIMS[id].on_request and not CLAIMS[id].of_step
     ]
     for found in finished.json["claims"].values():
         assert found.keys() >= {"outcome", "exercised", "share", "usage", "first_violation"}

@@ -1,12 +1,12 @@
 import json
 
 import pytest
+from tests.cli.conftest import cli  # noqa: F401 (a fixture)
 
 import rposat
+from checks.papers import PAPER
 from rposat.papers.rpo_sat.suites import audit as suite
 from rposat.report.page.render import html, page_for
-from rposat.studies.audit import audit
-from tests.cli.conftest import cli  # noqa: F401 (a fixture)
 from tests.report.pages import HOSTILE_ACTION, HOSTILE_STATE
 
 
@@ -16,7 +16,7 @@ def audit_document():
     only = ["lemma-B.4", "eq-34", "eq-36", "eq-33", "eq-5", "eq-22", "reference-bound-printed"]
     with pytest.MonkeyPatch.context() as patch:
         short = [case for case in suite.SUITE if case.name in ("bandit", "all-ones", "edge-u")]
-        patch.setattr(audit, "SUITE", short)
+        patch.setitem(PAPER.declared.suites, "audit", short)
         return rposat.audit(only, curves=True, workers=1).to_json()
 
 

@@ -2,9 +2,8 @@ from itertools import combinations
 
 import pytest
 
-from rposat.plugin.statements import foundations
+from checks.papers import OUTLINE, STATEMENTS
 from rposat.report.page.graph import NODE_HEIGHT, NODE_WIDTH, lay_out
-from tests.papers import STATEMENTS
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +16,7 @@ def test_following_the_arrows_gives_exactly_what_a_statement_rests_on(graph):
         sources = {edge.source for edge in graph.edges if edge.target == id}
         return sources.union(*map(reached, sources))
 
-    assert {id: reached(id) for id in STATEMENTS} == {id: foundations(id) for id in STATEMENTS}
+    assert {id: reached(id) for id in STATEMENTS} == {id: OUTLINE.foundations[id] for id in STATEMENTS}
 
 
 def test_arrows_point_down_and_no_statement_covers_another_or_leaves_the_picture(graph):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import rposat
+from checks.papers import PAPER
 from rposat.report.junit import is_ours, junit_xml
 from rposat.studies.audit.findings import Audit
 
@@ -58,7 +59,7 @@ def test_an_audit_fails_where_it_says_so_and_a_recorded_refutation_passes():
     audit = rposat.audit(["eq-34"], workers=1)
     assert audit.statements["eq-34"].verdict == "refuted"
     assert statuses(audit.to_json())["eq-34"] == "passed"
-    unwitnessed = Audit({}, {}, {}, audit.judged, ())
+    unwitnessed = Audit(PAPER, {}, {}, {}, audit.judged, ())
     assert statuses(unwitnessed.to_json())["eq-34"] == "failure"
 
 

@@ -7,10 +7,9 @@ from xml.etree import ElementTree
 import matplotlib
 import pytest
 
-from rposat.plugin.statements import ERRATA
+from checks.papers import ERRATA, STATEMENTS
 from rposat.report.page import wording
 from rposat.report.page.render import page_for
-from tests.papers import STATEMENTS
 from tests.report.pages import (
     HOSTILE_ACTION,
     HOSTILE_STATE,

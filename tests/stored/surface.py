@@ -9,6 +9,7 @@ import typer
 
 import rposat
 from rposat.cli import app
+from rposat.plugin.load import load_paper
 
 # What the manual imports or names, beyond rposat.__all__.
 DOCUMENTED = (
@@ -64,20 +65,20 @@ def _commands():
 
 
 def _ids():
+    paper = load_paper()
     tables = {
-        "claim": "rposat.claims.catalogue:CLAIMS",
-        "spec": "rposat.claims.specs:SPECS",
-        "agent": "rposat.agents.registry:BUILT_IN",
-        "statement": "rposat.paper.statements:STATEMENTS",
-        "witness": "rposat.paper.statements:WITNESSES",
-        "proof": "rposat.algebra:PROOFS",
-        "family": "rposat.mdp.families:FAMILIES",
+        "claim": paper.catalogue.claims,
+        "spec": paper.catalogue.specs,
+        "agent": paper.agents,
+        "statement": paper.outline.statements,
+        "witness": paper.witnesses,
+        "proof": resolve_name("rposat.algebra:PROOFS"),
+        "family": resolve_name("rposat.mdp.families:FAMILIES"),
+        "mutant": paper.mutants,
     }
-    yield from (f"{kind} {id}" for kind, table in tables.items() for id in resolve_name(table))
-    for name, mutant in resolve_name("rposat.studies.faults:MUTANTS").items():
-        yield f"mutant {name}"
-        if name == "ascent":  # the manual names its class
-            yield f"{mutant.agent.__module__}:{mutant.agent.__name__}"
+    yield from (f"{kind} {id}" for kind, table in tables.items() for id in table)
+    if resolve_name(name := "rposat.studies.faults.policy:Ascent") is paper.mutants["ascent"].agent:
+        yield name  # the manual named this class
 
 
 def _json_fields():

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 import rposat
+from checks.traces import reference_trace
 from rposat.trace import reported
-from tests.traces import reference_trace
 
 SPEC = "random:states=3,actions=2,horizon=4"
 EPISODES = 240

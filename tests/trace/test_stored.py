@@ -13,6 +13,7 @@ import pytest
 
 import rposat
 from rposat import InputError, npz
+from rposat.trace import reported
 from rposat.trace.manifest import Manifest
 from rposat.trace.stored import StoredTrace
 from tests.trace.samples import EPISODES, SCALE, SPEC, arrays, check, findings, live, saved_in_parts
@@ -86,7 +87,9 @@ def test_a_folder_is_read_in_natural_order(tmp_path, clean, name):
 @pytest.mark.parametrize("size", [1, 7, 100, 1000])
 def test_blocks_do_not_follow_the_files(tmp_path, size):
     saved_in_parts(tmp_path, [0, 3, 100, 100, 114])
-    blocks = list(StoredTrace.open(tmp_path, Manifest(), (4, 3, 2), has_start=False).blocks(size, 0))
+    blocks = list(
+        StoredTrace.open(tmp_path, Manifest(), reported.shapes(4, 3, 2), has_start=False).blocks(size, 0)
+    )
     assert {len(block) for block in blocks[:-1]} <= {size}
     assert np.array_equal(np.concatenate([block.q for block in blocks], -1), np.moveaxis(RUN["q"], 0, -1))
 
@@ -255,7 +258,7 @@ def test_memory_does_not_follow_the_size_of_a_file(tmp_path, monkeypatch, order)
     monkeypatch.setattr(npz, "_SLAB_BYTES", 2**16)
     long = {name: np.asarray(np.concatenate([array] * 100), order=order) for name, array in RUN.items()}
     np.savez(path := tmp_path / "long.npz", **long)
-    stored, done = StoredTrace.open(path, Manifest(), (4, 3, 2), has_start=False), 0
+    stored, done = StoredTrace.open(path, Manifest(), reported.shapes(4, 3, 2), has_start=False), 0
     tracemalloc.start()
     for block in stored.blocks(130, 0):
         for name in ("states", "q"):

@@ -90,9 +90,13 @@ def _refutes(paper: LoadedPaper, statement: Statement, run: Result, claim: Claim
     """A run of the suite is a witness like any other, unless its bonus is scaled."""
     assert claim.first_violation
     events = paper.catalogue.failure_events
-    inside = not events or (claim.first_violation.after_failure_event is False and claim.id not in events)
+    # What holds on every run needs no good event to have been checked.
+    unlucky = claim.first_violation.after_failure_event
+    inside = claim.id not in events and (
+        unlucky is False or (unlucky is None and (statement.nature == "always" or not events))
+    )
     kind = "snapshot" if run.from_episode else "run"
-    return inside and run.settings.bonus_scale == 1 and _can_refute(paper, statement, kind)
+    return inside and run.settings.as_stated and _can_refute(paper, statement, kind)
 
 
 def _can_refute(paper: LoadedPaper, statement: Statement, kind: str) -> bool:

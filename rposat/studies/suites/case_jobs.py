@@ -178,8 +178,9 @@ class Loader:
 
 def _try_recipe(paper: LoadedPaper, recipe: Recipe) -> None:
     """On the smallest MDP, so that a word that the paper does not know is refused before anything runs."""
-    with located("snapshot"):
-        build_snapshot(paper, "bandit", 1, **recipe.model_dump(exclude={"episode", "seed"}))
+    for key, word in recipe.model_dump(exclude={"episode", "seed"}).items():
+        with located(f"at snapshot.{key}"):
+            build_snapshot(paper, "bandit", 1, **{key: word})
 
 
 def digest(*parts: str | bytes) -> str:

@@ -1,0 +1,72 @@
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import rposat
+from checks.papers import CLAIMS, PAPER, SPECS, find_agent
+from rposat.running.cases import play, suite_for
+
+pytestmark = pytest.mark.xdist_group("agent-audit")
+EXAMPLE = Path(__file__).parents[2] / "docs/examples/new_bonus.py"
+
+
+@pytest.fixture(scope="module")
+def costs_only():
+    return rposat.audit(agent=f"{EXAMPLE}:CostsOnly", spec="custom-bonus", workers=1)
+
+
+def test_a_bonus_that_covers_no_transition_loses_optimism(costs_only):
+    assert costs_only.claims["sandwich"].fails
+    assert costs_only.exit_code == 1
+    assert costs_only.changed["eq-12"] == "supported"
+
+
+def test_what_is_about_the_terms_of_u_no_longer_applies(costs_only):
+    gone = set(costs_only.to_json()["no_longer_apply"])
+    assert {"eq-5", "eq-36", "eq-37"} <= gone
+    assert not gone & {"lemma-B.6", "eq-25", "eq-27"}
+
+
+def test_what_needs_no_bonus_keeps_its_verdict(costs_only):
+    assert costs_only.statements["lemma-B.6"].verdict == "proved"
+    assert costs_only.statements["lemma-A.1"].verdict == "refuted"
+
+
+def test_the_spec_decides_whether_another_bonus_is_a_fault(costs_only):
+    assert "bonus-formula is violated" not in costs_only.failures
+    assert "bonus-formula is violated" in replace(costs_only, spec=SPECS["rpo-sat"]).failures
+
+
+def test_rpo_sat_itself_changes_nothing(costs_only):
+    same = replace(costs_only, runs=costs_only.reference.runs, spec=SPECS["rpo-sat"])
+    assert (same.changed, same.departures, same.exit_code) == ({}, {}, 0)
+
+
+def test_a_spec_needs_an_agent():
+    with pytest.raises(rposat.InputError, match="--agent"):
+        rposat.audit(spec="optimistic")
+
+
+@pytest.mark.parametrize(
+    ("spec", "reaches_u"), [("rpo-sat", True), ("custom-bonus", True), ("optimistic", False)]
+)
+def test_without_restore_a_variant_of_rpo_sat_is_run_as_far_as_u(spec, reaches_u):
+    agent = find_agent(type("Plain", (rposat.RPOSAT,), {"restore": None}))
+    cases = [
+        case.with_options(agent="rpo-sat")
+        for case in suite_for(PAPER, agent, spec, [CLAIMS["bonus-formula"]])
+    ]
+    assert any(play(PAPER, case)["bonus-formula"].outcome == "held" for case in cases) == reaches_u
+
+
+def test_a_line_that_was_never_exercised_inherits_no_proof(costs_only):
+    early = {
+        name: run for name, run in costs_only.reference.runs.items() if name in ("random-2-2-2", "edge-low")
+    }
+    early["edge-low"] = rposat.run(
+        "random", snapshot={"episode": 10**4}, claims=costs_only.checked, require="none"
+    )
+    unseen = replace(costs_only, runs=early)
+    assert unseen.departures["eq-5"] == "bonus-formula is vacuous"
+    assert not unseen.statements["eq-37"].applies

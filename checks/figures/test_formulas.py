@@ -1,0 +1,23 @@
+from checks.papers import PAPER, STATEMENTS
+from rposat.report.page.typesetting import Typesetter
+from tests.report.pages import assert_self_contained
+
+LINES = list(
+    dict.fromkeys([*PAPER.extra("notation"), *(line for one in STATEMENTS.values() for line in one.latex)])
+)
+
+
+def test_every_statement_has_a_formula():
+    assert all(one.latex for one in STATEMENTS.values())
+
+
+def test_every_formula_is_typeset_with_its_glyphs():
+    typeset = Typesetter()
+    page = "".join(map(typeset, LINES))
+    parsed = assert_self_contained(page + str(typeset.glyphs()))
+    assert parsed.tags["title"] == len(LINES)
+    assert parsed.tags["use"] > 10 * len(LINES)
+
+
+def test_latex_that_cannot_be_set_is_shown_as_text():
+    assert Typesetter()(r"\nosuch <b>") == r"<code>\nosuch &lt;b&gt;</code>"

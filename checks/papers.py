@@ -1,0 +1,25 @@
+"""The default paper, and its tables."""
+
+from functools import partial
+
+from rposat import Mutant
+from rposat.claims import selection
+from rposat.plugin import agents
+from rposat.plugin.load import load_paper
+from rposat.running import trial
+
+PAPER = load_paper()
+CLAIMS, STATEMENTS, WITNESSES = PAPER.catalogue.claims, PAPER.outline.statements, PAPER.witnesses
+LINE_CLAIMS, FAILURE_EVENTS = PAPER.catalogue.lines, PAPER.catalogue.failure_events
+OUTLINE, ERRATA = PAPER.outline, PAPER.outline.errata
+SPECS = {
+    name: selection.select(PAPER.catalogue, name, None, None, from_snapshot=True)
+    for name in PAPER.catalogue.specs
+}
+MUTANTS = {name: one for name, one in PAPER.mutants.items() if isinstance(one, Mutant)}
+VARIANTS = {name: one for name, one in PAPER.mutants.items() if name not in MUTANTS}
+
+select = partial(selection.select, PAPER.catalogue)
+Trial = partial(trial.Trial, PAPER)
+start_of = partial(trial.start_of, PAPER)
+find_agent = partial(agents.find_agent, paper=PAPER)
