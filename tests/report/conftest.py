@@ -1,7 +1,6 @@
 import json
 
 import pytest
-from tests.cli.conftest import cli  # noqa: F401 (a fixture)
 
 import rposat
 from checks.papers import PAPER
