@@ -41,22 +41,22 @@ class LateRate(QLearning):
 class SquareBonus(QLearning):
     """The bonus has H² for H³."""
 
-    def bonus(self, t: np.ndarray) -> np.ndarray:
-        return super().bonus(t) / np.sqrt(self.H)
+    def b(self, t: np.ndarray) -> np.ndarray:
+        return super().b(t) / np.sqrt(self.H)
 
 
 class NoBonus(QLearning):
     """The bonus is 0."""
 
-    def bonus(self, t: np.ndarray) -> np.ndarray:
+    def b(self, t: np.ndarray) -> np.ndarray:
         return 0 * t
 
 
 class FixedBonus(QLearning):
     """The bonus does not shrink with t."""
 
-    def bonus(self, t: np.ndarray) -> np.ndarray:
-        return super().bonus(np.ones_like(t))
+    def b(self, t: np.ndarray) -> np.ndarray:
+        return super().b(np.ones_like(t))
 
 
 class OneTable(QLearning):

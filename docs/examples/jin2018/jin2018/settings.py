@@ -17,3 +17,7 @@ class Settings(rposat.BaseSettings):
         for name, value in (("c", self.c), ("c4", self.c4)):
             if value <= 0:
                 raise rposat.InputError(f"{name} must be above 0, not {value!r}.")
+
+    def outside_premises(self) -> str | None:
+        """A small c4 is left out on purpose: it voids only Corollary 6, and Proposition 4 is still owed."""
+        return "c is below 1" if self.c < 1 else None

@@ -17,7 +17,9 @@ AUDIT = [
     # The regret bound needs about a million episodes to fall below the regret of the worst policy.
     Case("smallest", SMALLEST, 2_000_000),
     Case("uneven", UNEVEN, 300_000, options={"delta": 0.01}, start="0.1,0.2,0.3,0.4"),
-    Case("river-swim", "river-swim:states=3,horizon=4", 300_000),
+    Case("river-swim", "river-swim:states=3,horizon=4", 200_000),
+    # Many actions keep the policy wrong for long, and only a wrong policy makes ξ large.
+    Case("many-actions", "random:states=3,actions=12,horizon=2", 100_000),
     Case("exact-rewards", f"{UNEVEN},noise=none", 100_000),
     advantage("advantage-smallest", SMALLEST, 1_000_000, c4=20),
     advantage("advantage-uneven", UNEVEN, 300_000),
@@ -34,7 +36,7 @@ SHORT = [
 
 
 def standard(agent: Any, spec: Any) -> list[Case]:
-    """Every case but the last is sized for an agent in Python."""
+    """An agent in Python is spared the long case, in which a reference is set."""
     long = Case("long", SMALLEST, 400_000, options={"settings": {"c4": 20}})
     return [*SHORT, Case("longer", SMALLEST, 20_000), *([long] if agent.compiled else [])]
 

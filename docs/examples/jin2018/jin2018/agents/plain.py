@@ -34,7 +34,7 @@ class QLearning(Greedy):
     def alpha(self, t: np.ndarray) -> np.ndarray:
         return (self.H + 1) / (self.H + t)
 
-    def bonus(self, t: np.ndarray) -> np.ndarray:
+    def b(self, t: np.ndarray) -> np.ndarray:
         return self.c * np.sqrt(self.H**3 * self.iota / t)
 
     def update(self, states: np.ndarray, actions: np.ndarray, rewards: np.ndarray) -> None:
@@ -44,9 +44,7 @@ class QLearning(Greedy):
         target[:-1] += self.v[steps[1:], states[1:-1]]
         self.visits[cells] += 1
         self.rate = self.alpha(self.visits[cells])
-        self.q[cells] = (1 - self.rate) * self.q[cells] + self.rate * (
-            target + self.bonus(self.visits[cells])
-        )
+        self.q[cells] = (1 - self.rate) * self.q[cells] + self.rate * (target + self.b(self.visits[cells]))
 
 
 class UCBAdvantage(Greedy):

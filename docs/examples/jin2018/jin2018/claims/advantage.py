@@ -62,7 +62,9 @@ def stage_update(run: Any) -> Any:
     lowered[:, last] = np.minimum(np.minimum(plain, split), run.visited(run.q)[last])
     least, most = (run.over_visits(f"stage Q {i}", one, ~last, initial) for i, one in enumerate(lowered))
     moved = run.episode_before("stage Q", most, most[..., 0]) - most > run.tolerance.noticeable()
-    return equal(run.q, np.clip(run.q, least, most), exercised=moved)
+    won = np.zeros_like(last)
+    won[last] = split[1] < np.minimum(plain, run.visited(run.q)[last])
+    return equal(run.q, np.clip(run.q, least, most), exercised=moved, branches={"by the reference": won})
 
 
 @claim("v-max", line=3, exercised_where="max Q has left its initial value")

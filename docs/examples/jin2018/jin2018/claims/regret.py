@@ -58,10 +58,10 @@ def gap_recursion(run: Any) -> Any:
     exercised_where="the terms would pass the radius if they all had one sign",
 )
 def martingale(run: Any) -> Any:
-    """Σ_k Σ_h (1 + 1/H)^(h−1) ξ_{h+1} ≤ √(2H³kι)."""
+    """|Σ_k Σ_h (1 + 1/H)^(h−1) ξ_{h+1}| ≤ √(2H³kι)."""
     terms = growth(run) * xi(run)
     total, size = run.running_sum("xi", np.stack([terms.sum(axis=0), abs(terms).sum(axis=0)]))
-    return at_most(total, azuma(run), size="sum", exercised=size > azuma(run))
+    return at_most(abs(total), azuma(run), size="sum", exercised=size > azuma(run))
 
 
 @claim(
