@@ -1,6 +1,7 @@
 from rposat import strategies as strategies
 from rposat.agents.loop import CompiledAgent as CompiledAgent
 from rposat.claims.claim import claim as claim
+from rposat.claims.comparison import at_least as at_least
 from rposat.claims.comparison import at_most as at_most
 from rposat.claims.comparison import between_zero_and as between_zero_and
 from rposat.claims.comparison import equal as equal

@@ -2,11 +2,13 @@
 
 A page's examples run in order, in one folder that starts as a copy of docs/examples. A command must
 exit with 0, or with the N of a trailing `# exit N`. One that ends in `# slow` is left out.
+Blocks marked `python FILE` are the pieces of that example, which the page builds up from nothing.
 """
 
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -19,7 +21,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks_of(page):
-    return re.findall(r"^```(python|console)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    return re.findall(
+        r"^```(python|python \S+|console)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
@@ -29,7 +33,14 @@ def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     names = {"__name__": "example"}
+    built = {}
     for language, text in blocks_of(page):
+        if file := language.partition(" ")[2]:
+            built.setdefault(file, []).append(text)
+            Path(file).write_text("\n\n".join(built[file]), "utf-8")
+        for line in re.findall(r"^\$ (pytest .*)", text, re.MULTILINE) if language == "console" else []:
+            ended = subprocess.run([sys.executable, "-m", *shlex.split(line)], capture_output=True, text=True)
+            assert ended.returncode == 0, ended.stdout
         if language == "python":
             exec(compile(text, page.name, "exec"), names)
         for line in re.findall(r"^\$ rposat (.*)", text, re.MULTILINE) if language == "console" else []:
@@ -38,6 +49,8 @@ def test_examples(page, tmp_path, monkeypatch):
                 with pytest.raises(SystemExit) as exit:
                     main(shlex.split(line, comments=True))
                 assert exit.value.code == (int(expected[1]) if expected else 0), line
+    for file in built:
+        assert Path(file).read_text("utf-8") == (ROOT / "docs/examples" / file).read_text("utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

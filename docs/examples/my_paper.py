@@ -3,7 +3,7 @@
 import numpy as np
 
 import rposat
-from rposat import Statement, at_most, claim, equal
+from rposat import Statement, at_least, at_most, claim, equal
 
 
 def radius(S, A, H, settings, n):
@@ -12,8 +12,6 @@ def radius(S, A, H, settings, n):
 
 
 class Planner:
-    sign = 1
-
     def __init__(self, S, A, H, settings):
         self.sizes, self.settings = (S, A, H), settings
         self.n, self.earned, self.moves = np.zeros((H, S, A)), np.zeros((H, S, A)), np.zeros((H, S, A, S))
@@ -29,7 +27,7 @@ class Planner:
 
     def plan(self):
         (S, A, H), v_next = self.sizes, np.zeros(self.sizes[0])
-        bonus = self.sign * self.settings.bonus_scale * radius(S, A, H, self.settings, self.n)
+        bonus = self.settings.bonus_scale * radius(S, A, H, self.settings, self.n)
         for h in reversed(range(H)):
             mean = (self.earned[h] + self.moves[h] @ v_next) / np.maximum(self.n[h], 1)
             self.q[h] = np.where(self.n[h] > 0, np.clip(mean + bonus[h], 0, H - h), H - h)
@@ -55,7 +53,7 @@ def concentration(run):
 @claim("q-optimistic", given=concentration, rests_on_bonus=True)
 def optimistic(run):
     """Q ≥ Q* in every cell."""
-    return at_most(run.q_star, run.q, exercised=run.q < run.remaining[..., None, None] - 0.01)
+    return at_least(run.q, run.q_star, exercised=run.q < run.remaining[..., None, None] - 0.01)
 
 
 @claim("regret-by-gaps", given=concentration, rests_on_bonus=True)

@@ -1,6 +1,7 @@
 """The pytest suite of my_paper.py: its agent meets every claim, and every claim could have failed."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import my_paper
 import numpy as np
@@ -12,7 +13,8 @@ import rposat
 class Pessimist(Planner):
     """The bonus is subtracted."""
 
-    sign = -1
+    def __init__(self, S, A, H, settings):
+        super().__init__(S, A, H, SimpleNamespace(**vars(settings) | {"bonus_scale": -settings.bonus_scale}))
 
 
 class Contrary(Planner):

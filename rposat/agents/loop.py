@@ -4,7 +4,7 @@ Only this loop holds the true model.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -100,7 +100,7 @@ class CompiledAgent:
     lagged: bool = False
     restores: bool = False
     maximises: bool = False
-    quantities: tuple[Quantity, ...] = ()
+    quantities: tuple[Quantity, ...] = field(default=(), compare=False)
 
     def __call__(
         self, mdp: MDP, settings: Settings, start: Snapshot, rng: np.random.Generator, block_size: int

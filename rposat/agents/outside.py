@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
@@ -36,7 +36,7 @@ class Outside:
     maximises: bool = False
     seed: int = 0
     last_episode: int | None = None
-    quantities: tuple[Quantity, ...] = ()
+    quantities: tuple[Quantity, ...] = field(default=(), compare=False)
 
     @property
     def factory(self) -> Callable[..., Any]:
@@ -70,6 +70,7 @@ class _Game:
         self.agent, self.world, self.shapes, self.maximises = agent, world, shapes, player.maximises
         self.update = _member(agent, "update")
         self.required = ("policy", "q", "v", *exposed(agent))
+        self.asked = [one.name for one in player.quantities]
         self.tables = [name for name in shapes if name not in Trajectories._fields]
         before = [one.name for one in player.quantities if one.before]
         self.early = self.those_reported(before)
@@ -78,9 +79,14 @@ class _Game:
         self.single_precision = False
 
     def those_reported(self, names: list[str]) -> list[str]:
-        return [
-            name for name in names if name in self.required or getattr(self.agent, name, None) is not None
+        """A method called `bonus` is no attempt to report one, unless the paper asks for it."""
+        found = {name: getattr(self.agent, name, None) for name in names if name not in self.required}
+        absent = [
+            name
+            for name, value in found.items()
+            if value is None or (callable(value) and name not in self.asked)
         ]
+        return [name for name in names if name not in absent]
 
     def play(self, luck: np.ndarray, done: int) -> Block:
         played = Trajectories.empty(self.shapes["actions"][0], len(luck))

@@ -71,7 +71,11 @@ class Catalogue:
         usual = [id for id, claim in self.claims.items() if not claim.on_request]
         wanted = {*(usual if spec.owes is None else spec.owes), *spec.adds} - {*spec.waives}
         owes = [id for id in self.claims if id in wanted]
-        checkable = [id for id in owes if not (self.is_common(id) or self.claims[id].known_false)]
+        checkable = [
+            id
+            for id in owes
+            if not ((self.is_common(id) and id not in spec.adds) or self.claims[id].known_false)
+        ]
         requires = (
             [id for id in checkable if id not in spec.if_possible] if spec.requires is None else spec.requires
         )

@@ -67,6 +67,10 @@ _ALL = (
     q_learns,
 )
 COMMON = {one.id: replace(one, clipped=True, units="costs") for one in _ALL}
+COMMON["well-formed"] = replace(
+    COMMON["well-formed"],
+    statement="Policies are distributions, the trajectory is possible, and no Q or V is worse than possible.",
+)
 
 OPTIMISTIC = Spec(
     "optimistic",

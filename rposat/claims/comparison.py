@@ -1,7 +1,7 @@
 """What a claim returns: both sides of its inequality, and where it could have failed."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Literal, TypedDict, Unpack
 
@@ -59,6 +59,7 @@ class Comparison:
     counted: bool = True
     excused: np.ndarray | bool = False
     exercised_given: bool = True
+    turned: bool = False  # it was written right ≥ left, and is reported so
 
 
 class Options(TypedDict, total=False):
@@ -81,6 +82,11 @@ class Options(TypedDict, total=False):
 def at_most(left: np.ndarray, right: np.ndarray | float, **options: Unpack[Options]) -> Comparison:
     """left ≤ right. Usage is left over right."""
     return _compared(Relation.AT_MOST, left, right, options)
+
+
+def at_least(left: np.ndarray, right: np.ndarray | float, **options: Unpack[Options]) -> Comparison:
+    """left ≥ right. Usage is right over left."""
+    return replace(at_most(np.asarray(right), left, **options), turned=True)
 
 
 def equal(found: np.ndarray, expected: np.ndarray | float, **options: Unpack[Options]) -> Comparison:

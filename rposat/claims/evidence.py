@@ -79,7 +79,7 @@ class Evidence:
         """The sum of `terms` […,B] over the episodes so far. `name` keeps it apart from other sums."""
         rows = _for_kernels(terms).reshape(-1, self.B)
         out = np.empty(rows.shape)
-        accumulate(rows, self.history.carry(name, self.B, lambda: np.zeros(len(rows))), out)
+        accumulate(rows, self._carry(name, lambda: np.zeros(len(rows))), out)
         return out.reshape(terms.shape)
 
     def over_visits(self, name: str, add: Any, keep: Any = 1.0, initial: Any = 0.0) -> np.ndarray:
@@ -89,12 +89,12 @@ class Evidence:
         visits as `n`. So `over_visits("paid", run.costs) / run.n` is the mean cost.
         """
         cells = (self.H, self.S, self.A)
-        carried = self.history.carry(name, self.B, lambda: np.full(cells, initial, np.float64).ravel())
+        carried = self._carry(name, lambda: np.full(cells, initial, np.float64).ravel())
         return self._recur(carried, keep, add)
 
     def episode_before(self, name: str, array: np.ndarray, first: np.ndarray) -> np.ndarray:
         """`array` […,B] as it was an episode earlier. `first` […] stands before the run's first episode."""
-        last = self.history.carry(name, self.B, first.copy)
+        last = self._carry(name, first.copy)
         before = np.concatenate([last[..., None], array[..., :-1]], axis=-1)
         last[...] = array[..., -1]
         return before
@@ -252,6 +252,9 @@ class Evidence:
     @cached_property
     def _cell_index(self) -> np.ndarray:
         return self.visits.cells * self.B + np.arange(self.B)
+
+    def _carry(self, name: str, initial: Callable[[], np.ndarray]) -> np.ndarray:
+        return self.history.carry(name, self.B, initial)
 
     def _recur(self, carried: np.ndarray, keep: Any, add: Any) -> np.ndarray:
         out = np.empty(self.q.shape)

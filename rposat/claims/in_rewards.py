@@ -11,9 +11,10 @@ from rposat.trace.reported import AXES
 _UNIT_FREE = (
     *("S", "A", "H", "K", "B", "k", "played", "remaining", "settings", "tolerance"),
     *("policy", "states", "actions", "bonus", "n", "residual", "regret", "estimation_error", "sat"),
-    *("visited", "running_sum", "over_visits", "episode_before", "from_each_step", "expect_next"),
+    *("visited", "from_each_step", "expect_next"),
     *("at_optimal_action", "sum_under_optimal_policy"),
 )
+_CARRYING = ("running_sum", "over_visits", "episode_before")
 _VALUES = ("q", "v", "v_ref", "q_star", "v_star", "q_pi", "v_pi")
 
 
@@ -42,6 +43,8 @@ class InRewards:
             vars(self)[name] = run.remaining.reshape(-1, *[1] * (costs.ndim - 1)) - costs
             return vars(self)[name]
         found = getattr(run, name)
+        if name in _CARRYING:  # a claim in costs may have a sum of the same name
+            return lambda name, *given, **keywords: found(f"rewards {name}", *given, **keywords)
         if name in (*_UNIT_FREE, *run.unit_free) or (name in run.block.arrays and name not in AXES):
             return found
         offered = ", ".join(("rewards", "mean_rewards", *_VALUES))

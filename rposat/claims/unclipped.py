@@ -4,6 +4,7 @@ Much public code lets optimism run past the range of the values: below 0 in cost
 rewards. Such a value says no more than 0 does, so these claims judge the agent as if it had reported 0.
 """
 
+from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any
 
@@ -31,8 +32,9 @@ class Clipped(Evidence):
     def reported(self) -> Any:
         return self._reported
 
-    def running_sum(self, name: str, terms: np.ndarray) -> np.ndarray:
-        return super().running_sum(f"clipped {name}", terms)
+    def _carry(self, name: str, initial: Callable[[], np.ndarray]) -> np.ndarray:
+        """A claim may be judged on both views in one run, and their sums differ."""
+        return super()._carry(f"clipped {name}", initial)
 
     @cached_property
     def n(self) -> np.ndarray:

@@ -30,6 +30,8 @@ def violation_in(run: Evidence, comparison: Comparison, t: int, own_units: bool)
             place[axis] = int(np.broadcast_to(named, shape)[index])
     left, right = float(comparison.left[index]), float(np.broadcast_to(comparison.right, shape)[index])
     below_zero = comparison.relation in (Relation.BETWEEN, Relation.INSIDE) and left < 0
+    relation = ">=" if below_zero or comparison.turned else _SIGNS[comparison.relation]
+    left, right = (right, left) if comparison.turned else (left, right)
     ceiling = None
     if in_rewards and comparison.payoff:
         ceiling = float(run.H - place["h"] if comparison.payoff == "value" else 1)
@@ -41,7 +43,7 @@ def violation_in(run: Evidence, comparison: Comparison, t: int, own_units: bool)
         next_state=mdp.state_labels[place["y"]] if "y" in place else None,
         part=worded(comparison.part, in_rewards),
         left=left,
-        relation=">=" if below_zero else _SIGNS[comparison.relation],
+        relation=relation,  # type: ignore[arg-type]
         right=0.0 if below_zero else right,
         detail=" ".join(details) or None,
         reward_ceiling=ceiling,

@@ -33,7 +33,9 @@ def mutants(
     options.prepare(out)
     with progress_bar("Mutants and variants") as progress:
         outcome = rposat.mutants(names or None, paper=loaded, workers=workers, progress=progress)
-    options.finish(outcome, partial(show_mutation, in_full=bool(names)), as_json, out, loaded)
+    options.finish(
+        outcome, partial(show_mutation, in_full=bool(names), flags=loaded.words), as_json, out, loaded
+    )
 
 
 COMMANDS = (mutants,)

@@ -1,6 +1,5 @@
 """Commands about the paper."""
 
-import os
 import sys
 from contextlib import redirect_stdout
 from functools import partial
@@ -164,17 +163,12 @@ def replay(
     One for your own code needs that code named.
     """
     import rposat
-    from rposat.errors import unknown
     from rposat.report.console import progress_bar
     from rposat.report.witnesses import show_replay
 
-    is_file = witness.endswith(".json") or os.path.exists(witness)  # noqa: PTH110 (False for a bad name)
-    shipped = {} if is_file else options.chosen_paper(paper).witnesses
-    if not is_file and witness not in shipped:
-        raise unknown("witness", witness, shipped)
     with progress_bar("Replaying") as progress:
         outcome = rposat.replay(
-            shipped.get(witness, witness),
+            witness,
             paper=paper,
             agent=rposat.maximising(agent) if agent and rewards else agent,
             extra_claims=extra_claims or (),

@@ -7,29 +7,29 @@ from typing import Any
 import numpy as np
 
 from rposat.errors import InputError, unknown
-from rposat.mdp.axes import Axes, Label
+from rposat.mdp.axes import Axes, Label, check_labels
 from rposat.mdp.entries import LAYOUTS, Entries, is_sparse, is_sparse_list, read_entries
 from rposat.mdp.lacking import collect_offered, stand_ins
-from rposat.mdp.limits import check_size
-from rposat.mdp.model import MDP, check_labels, settle_horizon, with_start
+from rposat.mdp.limits import check_size, settle_horizon
 from rposat.mdp.successors import Successors, entry_rows
 from rposat.mdp.units import Units, check_payoffs
 from rposat.mdp.values import real_array
 
+# The class MDP. It is passed in, because its own from_arrays calls this module.
+Model = Any
+
 
 def read_arrays(
-    transitions: Any, costs: Any, rewards: Any, *, horizon: Any, start: Any, noise: str, layout: str
-) -> MDP:
+    model: Model, transitions: Any, costs: Any, rewards: Any, *, horizon: Any, layout: str
+) -> Any:
     """See `MDP.from_arrays`."""
     if not isinstance(layout, str) or layout not in LAYOUTS:
         raise unknown("layout", str(layout), LAYOUTS)
     payoffs, maximises = choose_payoffs(costs, rewards)
     entries = read_entries(transitions, layout)
     if layout == "ASS":
-        mdp = _from_toolbox(entries, payoffs, maximises, horizon)
-    else:
-        mdp = from_entries(entries, payoffs, maximises, horizon)
-    return with_start(replace(mdp, noise=noise), start)
+        return _from_toolbox(model, entries, payoffs, maximises, horizon)
+    return from_entries(model, entries, payoffs, maximises, horizon)
 
 
 def choose_payoffs(costs: Any, rewards: Any) -> tuple[Any, bool]:
@@ -40,12 +40,13 @@ def choose_payoffs(costs: Any, rewards: Any) -> tuple[Any, bool]:
 
 
 def from_entries(
+    model: Model,
     entries: Entries,
     payoffs: Any,
     maximises: bool,
     horizon: Any,
     labels: tuple[Sequence[Label] | None, Sequence[Label] | None] = (None, None),
-) -> MDP:
+) -> Any:
     """The MDP with `payoffs` [S, A] or [H, S, A], started in its first state."""
     S, A = entries.states, entries.actions
     state_labels, action_labels = (
@@ -70,7 +71,7 @@ def from_entries(
     units = Units.spanning(payoffs, maximises=maximises)
     costs = np.broadcast_to(units.to_costs(payoffs), (H, S, A))
     start = np.eye(1, S)[0]
-    return MDP(successors, costs, start, state_labels, action_labels, units=units, notices=tuple(notices))
+    return model(successors, costs, start, state_labels, action_labels, units=units, notices=tuple(notices))
 
 
 def _payoff_array(payoffs: Any, entries: Entries, maximises: bool) -> np.ndarray:
@@ -86,7 +87,7 @@ def _payoff_array(payoffs: Any, entries: Entries, maximises: bool) -> np.ndarray
     return real_array(payoffs.toarray(), what) if is_sparse(payoffs) else array
 
 
-def _from_toolbox(entries: Entries, payoffs: Any, maximises: bool, horizon: Any) -> MDP:
+def _from_toolbox(model: Model, entries: Entries, payoffs: Any, maximises: bool, horizon: Any) -> Any:
     """pymdptoolbox's payoffs are [S], [S, A], a list of A lists, or one for each transition, [A, S, S]."""
     what, S, A = "rewards" if maximises else "costs", entries.states, entries.actions
     if not is_sparse_list(payoffs):
@@ -102,7 +103,7 @@ def _from_toolbox(entries: Entries, payoffs: Any, maximises: bool, horizon: Any)
         if isinstance(payoffs, np.ndarray) and payoffs.shape == (S,):
             payoffs = np.broadcast_to(payoffs[:, None], (S, A))
         if payoffs.ndim < 3:
-            return from_entries(entries, payoffs, maximises, horizon)
+            return from_entries(model, entries, payoffs, maximises, horizon)
 
     paid = read_entries(payoffs, "ASS", what)
     if (paid.states, paid.actions) != (S, A):
@@ -111,7 +112,7 @@ def _from_toolbox(entries: Entries, payoffs: Any, maximises: bool, horizon: Any)
             f"they have shape {[paid.actions, paid.states, paid.states]}."
         )
     check_payoffs(paid.values, Axes(range(S), range(A)), maximises, paid.rows)
-    unpaid = from_entries(entries, np.zeros((S, A)), maximises, horizon)
+    unpaid = from_entries(model, entries, np.zeros((S, A)), maximises, horizon)
     lists = unpaid.successors
     by_outcome = _at_successors(paid, lists)
     units = Units.spanning(by_outcome, maximises=maximises)

@@ -68,7 +68,7 @@ def read_fields(document: Any, horizon: Any = None) -> MDP:
     entries = _entries(fields)
     labels = _labels(fields, "state", entries.states), _labels(fields, "action", entries.actions)
     mdp = from_entries(
-        entries, payoffs, maximises, fields.get("horizon") if horizon is None else horizon, labels
+        MDP, entries, payoffs, maximises, fields.get("horizon") if horizon is None else horizon, labels
     )
     if "units" in fields and mdp.units != Units():
         raise InputError("With units, give costs in [0, 1]: units says what they were mapped from.")

@@ -1,6 +1,9 @@
 """Limits on the size of an MDP, checked before anything of that size is allocated."""
 
+from typing import Any
+
 from rposat.errors import InputError
+from rposat.files import integer
 
 MAX_STATES = 1_000_000
 MAX_ACTIONS = 100_000
@@ -24,3 +27,15 @@ def check_size(states: int, actions: int, horizon: int, transitions: int = 0) ->
     ):
         if count > limit:
             raise InputError(f"This MDP has {count:,} {what}; the limit is {limit:,}.")
+
+
+def settle_horizon(horizon: Any, steps: int | None) -> int:
+    """H, from the horizon asked for and the number of steps that a step-dependent source spells out."""
+    if horizon is None:
+        if steps is None:
+            raise InputError("This MDP has no horizon of its own. Give one: --horizon H, or horizon=H.")
+        return steps
+    asked = integer("horizon", horizon)
+    if steps not in (None, asked):
+        raise InputError(f"The horizon is {asked}, but this MDP is step-dependent, with H = {steps}.")
+    return asked

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from rposat.errors import InputError, unknown
-from rposat.files import integer
-from rposat.mdp.axes import Axes, Label
-from rposat.mdp.limits import check_size
+from rposat.mdp.arrays import read_arrays
+from rposat.mdp.axes import Axes, Label, check_labels
+from rposat.mdp.limits import check_size, settle_horizon
 from rposat.mdp.start import check_start, start_distribution
 from rposat.mdp.successors import Successors, check_successors
 from rposat.mdp.units import Units
-from rposat.mdp.values import frozen, shown
+from rposat.mdp.values import frozen
 
 NOISES = ("bernoulli", "none")
 
@@ -79,11 +79,8 @@ class MDP:
         layout="ASS" (pymdptoolbox): transitions [A, S, S], or a list of A sparse matrices; costs or rewards
         [S], [S, A] or [A, S, S].
         """
-        from rposat.mdp.arrays import read_arrays  # Readers import this module.
-
-        return read_arrays(
-            transitions, costs, rewards, horizon=horizon, start=start, noise=noise, layout=layout
-        )
+        mdp = read_arrays(cls, transitions, costs, rewards, horizon=horizon, layout=layout)
+        return with_start(replace(mdp, noise=noise), start)
 
     @property
     def horizon(self) -> int:
@@ -141,33 +138,6 @@ def step_successors(mdp: MDP, h: int) -> tuple[np.ndarray, np.ndarray, np.ndarra
     offsets = lists.offsets[first : first + rows + 1]
     entries = slice(offsets[0], offsets[-1])
     return offsets - offsets[0], lists.targets[entries], lists.probabilities[entries]
-
-
-def check_labels(labels: tuple[Any, ...], count: int, kind: str) -> None:
-    """Refuse labels that do not name each of `count` states or actions once."""
-    if not isinstance(labels, tuple) or len(labels) != count:
-        raise InputError(f"{kind}_labels must have one label for each of the {count} {kind}s.")
-    seen = set()
-    for label in labels:
-        if type(label) not in (int, str):
-            raise InputError(f"The {kind} label {shown(label)} must be a whole number or text.")
-        if isinstance(label, str) and label.encode(errors="replace").decode() != label:
-            raise InputError(f"The {kind} label {shown(label)} is not valid Unicode.")
-        if label in seen:
-            raise InputError(f"The {kind} label {shown(label)} is used twice.")
-        seen.add(label)
-
-
-def settle_horizon(horizon: Any, steps: int | None) -> int:
-    """H, from the horizon asked for and the number of steps that a step-dependent source spells out."""
-    if horizon is None:
-        if steps is None:
-            raise InputError("This MDP has no horizon of its own. Give one: --horizon H, or horizon=H.")
-        return steps
-    asked = integer("horizon", horizon)
-    if steps not in (None, asked):
-        raise InputError(f"The horizon is {asked}, but this MDP is step-dependent, with H = {steps}.")
-    return asked
 
 
 def with_horizon(mdp: MDP, horizon: Any) -> MDP:

@@ -153,9 +153,10 @@ class LoadedPaper:
         ]
         suite = next(iter(suites), DEFAULT_CASES)
         with self.located():
-            return list(
-                by_id("cases", suite(agent, spec) if callable(suite) else suite, Case, "name").values()
-            )
+            cases = by_id("cases", suite(agent, spec) if callable(suite) else suite, Case, "name")
+            if not cases:
+                raise InputError(f"Its suite {name!r} has no cases, so nothing would be checked.")
+        return list(cases.values())
 
     def extra(self, name: str, default: Any = None) -> Any:
         """One of rposat.plugin.extras."""
@@ -185,13 +186,15 @@ class LoadedPaper:
         replaced = [
             id for id in base.catalogue.claims if id in self.catalogue.own and not self._is_same(id, base)
         ]
-        lost = {
-            id: f"Its claim {id} is derived from {line}, which is replaced."
-            for id, line in self.catalogue.falling_with(
-                id for id in replaced if id in base.catalogue.lines
-            ).items()
+        waived = self.catalogue.specs[self.catalogue.default_spec].waives
+        fates = dict.fromkeys(waived, "waived") | dict.fromkeys(replaced, "replaced")
+        fallen = self.catalogue.falling_with(id for id in fates if id in base.catalogue.lines)
+        lost = {id: f"Its claim {id} is {fate}." for id, fate in fates.items()}
+        lost |= {
+            id: f"Its claim {id} is derived from {line}, which is {fates[line]}."
+            for id, line in fallen.items()
+            if id != line and id not in replaced
         }
-        lost |= {id: f"Its claim {id} is replaced." for id in replaced}
         return lost | {id: f"Its proof {id} is replaced." for id in self._own_proofs if id in base.proofs}
 
     def _is_same(self, id: str, base: "LoadedPaper") -> bool:

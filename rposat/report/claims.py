@@ -62,7 +62,8 @@ def show_result(result: Result, paper: LoadedPaper) -> None:
     show_outcomes({id: claim for id, claim in result.items() if claim.outcome != "skipped"}, paper)
     say()
     units = "rewards" if result.rewards else "costs"
-    say(f"Regret {result.regret:,.1f}, in {units}. The largest SAT sum is {max(result.sat_sums):,.1f}.")
+    sat = f" The largest SAT sum is {max(result.sat_sums):,.1f}." if paper.extra("sat_bound") else ""
+    say(f"Regret {result.regret:,.1f}, in {units}.{sat}")
     show_violations(result.values(), paper, result.rewards)
     _show_untested(result.values())
     show_verdict(result.verdict, result.exit_code)

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from rposat.report.claims import show_verdict
 from rposat.report.console import say, show_table
+from rposat.running.commands import command
 from rposat.studies.mutation_result import Catch, MutantResult, Mutation, VariantResult
 
 MEANINGS = {
@@ -20,8 +21,8 @@ MEANINGS = {
 _WRONG = ("elsewhere", "survived", "alarm")
 
 
-def show_mutation(mutation: Mutation, *, in_full: bool = False) -> None:
-    """Whatever went wrong is shown in full, asked or not."""
+def show_mutation(mutation: Mutation, *, in_full: bool = False, flags: Sequence[str] = ()) -> None:
+    """Whatever went wrong is shown in full, asked or not. `flags` name the paper in a command."""
     say("Cases", "bold")
     _show_cases(mutation)
     if mutation.mutants:
@@ -41,7 +42,8 @@ def show_mutation(mutation: Mutation, *, in_full: bool = False) -> None:
     if mutation.mutants:
         _show_counts(mutation.counts)
     if mutation.mutants and not in_full:
-        say(f"For every claim that catches one of them: rposat mutants {next(iter(mutation.mutants))}")
+        again = command("mutants", next(iter(mutation.mutants)), *flags)
+        say(f"For every claim that catches one of them: {again}")
     show_verdict(mutation.verdict, mutation.exit_code)
 
 

@@ -1,5 +1,6 @@
 """Check a witness again. It stands only inside the good event, and only if rounding cannot explain it."""
 
+import os
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from rposat.claims.tolerance import DOUBLE_PRECISION, NOTICEABLE
 from rposat.errors import InputError, unknown
 from rposat.files import StrPath, located
 from rposat.plugin.agents import AnyAgent, find_agent, maximising
-from rposat.plugin.load import AnyPaper, stored_paper
+from rposat.plugin.load import AnyPaper, load_paper, stored_paper
 from rposat.plugin.loaded import LoadedPaper
 from rposat.running.documents import document
 from rposat.running.judge import Progress, judge
@@ -60,11 +61,16 @@ def replay(
     extra_claims: Claim | str | Iterable[Claim | str] = (),
     progress: Progress | None = None,
 ) -> Replay:
-    """Check a witness, or a witness file, again.
+    """Check a witness again: a file, or the name of one of the paper's.
 
     A file never makes the harness import a user's code. So a witness against one's own claim needs it in
     `extra_claims`, and one for one's own `agent`, or for a `paper` that is not installed, needs that.
     """
+    is_name = isinstance(witness, str) and not (witness.endswith(".json") or os.path.exists(witness))  # noqa: PTH110 (False for a bad name)
+    if is_name:
+        if str(witness) not in (shipped := load_paper(paper).witnesses):
+            raise unknown("witness", str(witness), shipped)
+        witness = shipped[str(witness)]
     place = nullcontext() if isinstance(witness, Witness | Limit) else located(str(witness))
     if not isinstance(witness, Witness | Limit):
         witness = load_witness(witness, paper)

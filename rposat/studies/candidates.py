@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rposat.agents.agent import Agent
 from rposat.claims.claim import Claim
 from rposat.errors import InputError
-from rposat.mdp import strategies
+from rposat.mdp import MDP, load_mdp, strategies
 from rposat.plugin.loaded import LoadedPaper
 from rposat.running.witness import Witness
 from rposat.trace import Settings
@@ -64,12 +64,16 @@ def candidates(
 
     small = strategies.mdps(states=st.integers(least_states, least_states + 2))
     large = strategies.fans(states=st.integers(max(least_states, 2), max(least_states, _MOST_STATES)))
+    # The simplest MDPs seldom mix, and a Python agent has time for only a few hundred runs.
+    sizes = st.integers(least_states, least_states + 4), st.integers(1, 4), st.integers(1, 5)
+    mixing = st.builds(_random_mdp, *sizes, st.integers(0, 99))
+    played_on = small if readings else small | mixing
     unit = 1000 if agent.compiled else 100
 
     @st.composite
     def runs(draw: st.DrawFn) -> Witness:
         episodes = st.integers(1, 500) | st.integers(1, 50).map(lambda many: unit * many)
-        return Witness(claim.id, draw(small), draw(settings(episodes)), draw(st.integers(0, 99)), **who)  # type: ignore[arg-type]
+        return Witness(claim.id, draw(played_on), draw(settings(episodes)), draw(st.integers(0, 99)), **who)  # type: ignore[arg-type]
 
     # No run need reach a snapshot, so one is no counterexample to a user's lemma unless they ask for it.
     if not search or claim.cumulative or not (is_papers or counts):
@@ -83,3 +87,7 @@ def candidates(
         return Witness(claim.id, mdp, replace(chosen, episodes=start.episode + 1), 0, start, **who)  # type: ignore[arg-type]
 
     return steps() if claim.of_step or counts else runs() | steps()
+
+
+def _random_mdp(states: int, actions: int, horizon: int, seed: int) -> MDP:
+    return load_mdp(f"random:states={states},actions={actions},horizon={horizon},seed={seed}")

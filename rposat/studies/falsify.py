@@ -242,7 +242,7 @@ def claim_for(paper: LoadedPaper, name: str | Claim) -> Claim:
         return claims[name.id]
     if not isinstance(name, str) or ":" in name:
         return users_claims(paper.catalogue, [name])[0]
-    id = paper.outline.find(name, claims)
+    id = name if name in claims else paper.outline.find(name, claims)
     if id in claims:
         return claims[id]
     if not (named := paper.outline.statements[id].claims):

@@ -6,6 +6,7 @@ from functools import partial
 from inspect import getdoc, isclass
 
 from rposat.errors import InputError, unknown
+from rposat.files import located
 from rposat.plugin.cases import Case
 from rposat.plugin.load import AnyPaper, load_paper
 from rposat.plugin.loaded import LoadedPaper
@@ -83,7 +84,10 @@ def _examined(
     paper: LoadedPaper, subject: Mutant | Variant, cases: Sequence[Case]
 ) -> MutantResult | VariantResult:
     player = paper.shipped(subject.name, subject.agent)
-    results = {case.name: play(paper, case.with_options(agent=player, **subject.options)) for case in cases}
+    with located(subject.name):
+        results = {
+            case.name: play(paper, case.with_options(agent=player, **subject.options)) for case in cases
+        }
     catches = tuple(
         Catch(name, claim.id, not claim.exact, claim.first_violation)
         for name, result in results.items()

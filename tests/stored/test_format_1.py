@@ -11,6 +11,7 @@ import pytest
 
 import rposat
 from rposat.cli import main
+from tests.plugin import toy
 
 FOLDER = Path(__file__).with_name("format-1")
 LINES = ("well-formed", "bonus-formula", "q-backup", "v-average", "policy-step", "reference-update")
@@ -59,3 +60,23 @@ def test_results(name, tmp_path):
     with pytest.raises(SystemExit, match="0"):
         main(["report", str(FOLDER / name), "--out", str(tmp_path)])
     assert "bandit:costs=0.3/0.8" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_files_of_a_plug_in(tmp_path):
+    """Each names its paper, and the witness a user's own agent."""
+    folder = FOLDER / "plug-in"
+    assert rposat.replay(folder / "witness.json", paper=toy.PAPER, agent=toy.Doubles).confirmed
+    checked = rposat.check(folder / "trace", paper=toy.PAPER)
+    assert (checked.settings.width, checked["sums"].outcome) == (4, "held")
+    with pytest.raises(SystemExit, match="0"):
+        main(
+            [
+                "report",
+                str(folder / "results.json"),
+                "--out",
+                str(tmp_path),
+                "--paper",
+                f"{toy.__name__}:PAPER",
+            ]
+        )
+    assert "Q ≤ c." in (tmp_path / "report.html").read_text("utf-8")

@@ -12,6 +12,7 @@ from rposat.papers.rpo_sat.suites.audit import DEEP, ONLY_DEEP, SUITE
 from rposat.papers.rpo_sat.suites.mutants import CASES
 from rposat.papers.rpo_sat.suites.standard import standard_cases
 from rposat.plugin.paper import Paper
+from rposat.trace import Quantity
 
 HERE = Path(__file__).parent
 _NOTATION = (
@@ -37,6 +38,7 @@ PAPER = Paper(
     ),
     agents={"rpo-sat": play_reference, "rpo-sat-numpy": RPOSAT, **ABLATIONS, **BASELINES},
     claims=FAMILIES,
+    quantities=(Quantity("bonus", "H,S,A"), Quantity("v_ref", "H,S")),
     specs=SPECS,
     statements=HERE / "statements.toml",
     errata=HERE / "errata.toml",
