@@ -9,9 +9,9 @@ import numpy as np
 
 from rposat.mdp.axes import Axes, Label
 from rposat.mdp.lacking import collect_offered, stand_ins
-from rposat.mdp.limits import check_size
+from rposat.mdp.limits import check_size, settle_horizon
 from rposat.mdp.lookalikes import refuse_lookalikes
-from rposat.mdp.model import MDP, settle_horizon
+from rposat.mdp.model import MDP
 from rposat.mdp.start import start_distribution
 from rposat.mdp.units import Units, check_payoffs
 from rposat.mdp.values import listed

@@ -57,7 +57,7 @@ def _errata(id: str, audit: Audit) -> list[Erratum]:
 def _show_statement(id: str, audit: Audit) -> None:
     statement, found = audit.paper.outline.statements[id], audit.statements[id]
     say(f"{statement.title}: {statement.says}", "bold")
-    say(f"Premises: {statement.given or 'none'}.")
+    say(f"Premises: {statement.given.removesuffix('.') or 'none'}.")
     if statement.rests_on:
         say(f"Rests on: {', '.join(statement.rests_on)}.")
     say()

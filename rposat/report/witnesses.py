@@ -25,7 +25,12 @@ def show_replay(replay: Replay) -> None:
 def show_falsification(search: Falsification, saved_as: str, flags: list[str]) -> None:
     """`flags` name the user's code, which `replay` needs too."""
     say(f"{search.claim}: {search.statement}", "bold")
-    say(f"{search.examples:,} runs were tried, and {search.exercised:,} of them exercised it.")
+    say(
+        f"{search.examples:,} runs were tried, and {search.exercised:,} of them exercised it. The agent "
+        f"is {search.agent}."
+    )
+    if search.unsearched:
+        say(f"The statement has other claims, which were not searched: {', '.join(search.unsearched)}.")
     if search.witness and search.replay:
         say(f"The smallest witness: {_sizes(search.witness)}.")
         say(f"{search.replay.detail}\n{_meaning(search.replay)}")

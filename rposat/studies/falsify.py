@@ -38,6 +38,7 @@ class Falsification:
     """`witness` is the smallest found, with its `replay`. Failing that, `closest` has the largest usage.
 
     unconfirmed  runs that violated the claim, where none of them did so clearly when it was replayed
+    unsearched   if a statement was named, its other claims
     """
 
     claim: str
@@ -51,6 +52,8 @@ class Falsification:
     exercised_where: str = ""
     known_false: bool = False
     unconfirmed: int = 0
+    agent: str = ""
+    unsearched: tuple[str, ...] = ()
 
     @property
     def exit_code(self) -> int:
@@ -90,7 +93,8 @@ def falsify(
     tried at the edge of the good event, since no other claim can be refuted there.
     """
     paper = paper_for(paper, agent)
-    target, player = claim_for(paper, claim), find_agent(agent, paper)
+    target = claim_for(paper, claim)
+    player = find_agent(_agent_for(paper, target) if agent is None else agent, paper)
     usual = {"bonus_scale": 1 if bonus_scale is None else bonus_scale, "lagged": lagged or player.lagged}
     told = settings_of(paper, 1, settings, half_step=half_step, **usual)
     if not 0 < seconds <= 10**7:
@@ -142,6 +146,8 @@ def falsify(
         target.exercised_where,
         target.known_false,
         0 if witness or search.decided_precisely else len(search.found),
+        player.name,
+        _claims_of(paper, claim)[1:],
     )
 
 
@@ -235,6 +241,16 @@ def _cut_short(
     return witness, replayed
 
 
+def _agent_for(paper: LoadedPaper, claim: Claim) -> str | None:
+    """A statement may be about another of the paper's agents than its first."""
+    if not (claim.on_request and any(claim.id in one.claims for one in paper.outline.statements.values())):
+        return None
+    owing = (
+        name for name, one in paper.agents.items() if claim.id in (paper.catalogue.spec(one.spec).owes or ())
+    )
+    return next(owing, None)
+
+
 def claim_for(paper: LoadedPaper, name: str | Claim) -> Claim:
     """A user's own claim, the paper's claim of that id, or the first of the statement of that id."""
     claims = paper.catalogue.claims
@@ -242,10 +258,15 @@ def claim_for(paper: LoadedPaper, name: str | Claim) -> Claim:
         return claims[name.id]
     if not isinstance(name, str) or ":" in name:
         return users_claims(paper.catalogue, [name])[0]
+    return claims[_claims_of(paper, name)[0]]
+
+
+def _claims_of(paper: LoadedPaper, name: str | Claim) -> tuple[str, ...]:
+    claims = paper.catalogue.claims
+    if not isinstance(name, str) or ":" in name:
+        return ()
     id = name if name in claims else paper.outline.find(name, claims)
-    if id in claims:
-        return claims[id]
-    if not (named := paper.outline.statements[id].claims):
+    if not (named := (id,) if id in claims else tuple(paper.outline.statements[id].claims)):
         explain = command("explain", id, *paper.words or ())
         raise InputError(f"{id} has no run-time claim to search against. See its evidence with: {explain}")
-    return claims[named[0]]
+    return named
