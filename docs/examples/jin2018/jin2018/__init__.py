@@ -10,6 +10,8 @@ from jin2018.settings import Settings
 from jin2018.statements import STATEMENTS
 from jin2018.suites import SUITES
 
+COMMON = ["well-formed", "action-draws", "cost-draws", "successor-draws"]
+
 PAPER = rposat.Paper(
     id="jin2018",
     title="Is Q-learning Provably Efficient?",
@@ -35,25 +37,12 @@ PAPER = rposat.Paper(
     },
     specs=[
         # The weights need an array that an agent may lack, and the regret bound needs a very long run.
-        rposat.Spec("jin2018", requires=[*lines.CLAIMS, *lemmas.CLAIMS, regret.gap_recursion]),
+        rposat.Spec("jin2018", requires=[*(one.id for one in lines.CLAIMS + lemmas.CLAIMS), "gap-recursion"]),
         # With the default c4, a reference is set only after millions of visits.
         rposat.Spec(
             "ucb-advantage",
-            owes=[
-                "well-formed",
-                "action-draws",
-                "cost-draws",
-                "successor-draws",
-                "greedy",
-                *advantage.CLAIMS,
-            ],
-            requires=[
-                "greedy",
-                advantage.stage_update,
-                advantage.v_max,
-                advantage.optimistic,
-                advantage.falls,
-            ],
+            owes=[*COMMON, "greedy", *(one.id for one in advantage.CLAIMS)],
+            requires=["greedy", "stage-update", "v-max", "stage-optimistic", "q-falls"],
             agents=["ucb-advantage"],
         ),
     ],

@@ -41,4 +41,4 @@ def standard(agent: Any, spec: Any) -> list[Case]:
     return [*SHORT, Case("longer", SMALLEST, 20_000), *([long] if agent.compiled else [])]
 
 
-SUITES = {"audit": AUDIT, "deep": DEEP, "standard": standard, "mutants": SHORT}
+SUITES: dict[str, Any] = {"audit": AUDIT, "deep": DEEP, "standard": standard, "mutants": SHORT}

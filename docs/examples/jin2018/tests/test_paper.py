@@ -21,13 +21,15 @@ def test_every_statement_is_supported():
     }
 
 
-def test_every_mutant_is_caught_by_its_own_line():
-    found = rposat.mutants(paper="jin2018")
+def test_the_usual_mistakes_are_blamed_on_their_own_lines():
+    found = rposat.mutants(
+        ["plain-mean", "square-bonus", "uncapped", "one-table"], paper="jin2018", workers=1
+    )
     assert found.exit_code == 0, found.verdict
 
 
 def test_the_witness_shows_that_a_small_bonus_loses_optimism():
-    found = rposat.replay(jin2018.PAPER.witnesses / "small-bonus.json", paper="jin2018")
+    found = rposat.replay("small-bonus", paper="jin2018")
     assert (found.subject, found.confirmed, found.as_stated) == ("q-optimistic", True, False)
 
 

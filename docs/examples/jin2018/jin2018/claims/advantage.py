@@ -12,7 +12,7 @@ import rposat
 from jin2018.claims.lemmas import ON_THE_BONUS
 from jin2018.claims.notation import next_step, visit
 from jin2018.claims.weights import after_visit
-from rposat import at_most, between_zero_and, equal
+from rposat import at_least, at_most, between_zero_and, equal
 
 claim = partial(rposat.claim, on_request=True, cites="Zhang et al., Algorithm 1")
 
@@ -88,7 +88,7 @@ def reference_once(run: Any) -> Any:
 )
 def optimistic(run: Any) -> Any:
     """Q^k ≥ Q* in every cell."""
-    return at_most(run.q_star, run.q, exercised=run.q < run.remaining[..., None, None])
+    return at_least(run.q, run.q_star, exercised=run.q < run.remaining[..., None, None])
 
 
 @claim("q-falls", cites="Zhang et al., Proposition 4", exercised_where="Q changes")

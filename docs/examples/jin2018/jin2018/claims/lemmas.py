@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jin2018.claims.notation import beta, error_bound, noise, radius, weighted, weighted_noise, weighted_phi
-from rposat import at_most, claim, equal
+from rposat import at_least, at_most, claim, equal
 
 
 @claim("error-recursion", cites="Lemma 4.2", exercised_where="a cell has been visited")
@@ -38,7 +38,7 @@ ON_THE_BONUS: dict[str, Any] = {"rests_on_bonus": True, "survives_larger_bonus":
 )
 def q_optimistic(run: Any) -> Any:
     """Q^k ≥ Q* in every cell."""
-    return at_most(run.q_star, run.q, exercised=run.q < run.remaining[..., None, None])
+    return at_least(run.q, run.q_star, exercised=run.q < run.remaining[..., None, None])
 
 
 @claim(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from jin2018.claims.notation import visit
-from rposat import at_most, claim, equal, shared
+from rposat import at_least, at_most, claim, equal, shared
 
 
 def after_visit(run: Any, name: str, add: Any, keep: Any, initial: float = 0.0) -> np.ndarray:
@@ -35,7 +35,7 @@ def weights_sum(run: Any) -> Iterator[Any]:
 def weights_roots(run: Any) -> Iterator[Any]:
     """1/√t ≤ Σ α_t^i/√i ≤ 2/√t."""
     t = visit(run)
-    yield at_most(1 / np.sqrt(t), mean_root(run), exercised=t > 1, part="the lower bound")
+    yield at_least(mean_root(run), 1 / np.sqrt(t), exercised=t > 1, part="the lower bound")
     yield at_most(mean_root(run), 2 / np.sqrt(t), exercised=t > 4, part="the upper bound")
 
 
