@@ -19,7 +19,7 @@ def error_recursion(run: Any) -> Any:
 @claim(
     "concentration",
     cites="(4.5)",
-    failure_event=True,
+    failure_event=1.0,  # it may fail with probability p, which is all of δ
     exercised_where="the terms would pass the radius if they all had one sign",
 )
 def concentration(run: Any) -> Any:

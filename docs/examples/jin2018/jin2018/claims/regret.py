@@ -54,7 +54,7 @@ def gap_recursion(run: Any) -> Any:
 @claim(
     "martingale",
     cites="Theorem 1",
-    failure_event=True,
+    failure_event=1.0,  # it may fail with probability p, which is all of δ
     exercised_where="the terms would pass the radius if they all had one sign",
 )
 def martingale(run: Any) -> Any:
