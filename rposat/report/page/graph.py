@@ -3,16 +3,15 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, pairwise
-from random import Random
+from graphlib import TopologicalSorter
+from itertools import pairwise
 from statistics import fmean
 
 import numpy as np
-from scipy.optimize import isotonic_regression, linprog
 
 NODE_WIDTH, NODE_HEIGHT = 106, 40
 _ROW, _GAP, _LANE, _MARGIN = 82, 12, 2, 14
-_SWEEPS, _SWEEPS_BETWEEN_SHUFFLES = 160, 8
+_SWEEPS = 20
 
 # A statement, or the place (source, target, layer) at which a long edge crosses a layer.
 Slot = str | tuple[str, str, int]
@@ -53,8 +52,7 @@ def lay_out(rests_on: Mapping[str, Sequence[str]]) -> Graph:
     for chain in chains:
         for slot in chain[1:-1]:
             rows[int(slot[2])].append(slot)
-    steps = [step for chain in chains for step in pairwise(chain)]
-    x = _spread(_untangled(rows, steps), steps)
+    x = _spread(rows, [step for chain in chains for step in pairwise(chain)])
     y = {slot: _MARGIN + NODE_HEIGHT / 2 + _ROW * row for row, slots in enumerate(rows) for slot in slots}
     edges = [Edge(*link, _path(chain, x, y)) for link, chain in zip(links, chains, strict=True)]
     width, height = max(x.values()) + NODE_WIDTH / 2 + _MARGIN, max(y.values()) + NODE_HEIGHT / 2 + _MARGIN
@@ -78,80 +76,39 @@ def _essential(rests_on: Mapping[str, Sequence[str]]) -> list[tuple[str, str]]:
 
 
 def _layers(ids: list[str], links: list[tuple[str, str]]) -> dict[str, int]:
-    """The layers that make the edges shortest in all: a linear programme whose corners are whole numbers."""
-    if not links:
-        return dict.fromkeys(ids, 0)
-    lengths = np.zeros((len(links), len(ids)))
-    for row, (source, target) in zip(lengths, links, strict=True):
-        row[ids.index(source)], row[ids.index(target)] = -1, 1
-    # The small extra cost lifts what is free to move.
-    best = linprog(lengths.sum(axis=0) + 1e-3, A_ub=-lengths, b_ub=-np.ones(len(links)), method="highs-ds")
-    layer = {id: round(value) for id, value in zip(ids, best.x, strict=True)}
-    # A part that is joined to nothing else goes wherever there is most room.
-    for part in sorted(_parts(ids, links), key=len, reverse=True)[1:]:
-        others = np.bincount([layer[id] for id in ids if id not in part], minlength=max(layer.values()) + 1)
-        top, depth = min(layer[id] for id in part), np.ptp([layer[id] for id in part])
-        start = min(range(len(others) - depth), key=lambda row: others[row : row + depth + 1].sum())
-        layer |= {id: layer[id] - top + start for id in part}
+    """Each statement goes below all that it rests on, and then sinks to just above its first user."""
+    sources = {id: [source for source, target in links if target == id] for id in ids}
+    layer, order = dict.fromkeys(ids, 0), list(TopologicalSorter(sources).static_order())
+    for id in order:
+        layer[id] = max((layer[source] + 1 for source in sources[id]), default=0)
+    for id in reversed(order):
+        if users := [target for source, target in links if source == id]:
+            layer[id] = min(layer[user] for user in users) - 1
     return layer
 
 
-def _parts(ids: list[str], links: list[tuple[str, str]]) -> list[set[str]]:
-    parts = [{id} for id in ids]
-    for link in links:
-        joined = [part for part in parts if part & set(link)]
-        parts = [part for part in parts if part not in joined] + [set().union(*joined)]
-    return parts
-
-
-def _untangled(rows: list[list[Slot]], steps: list[tuple[Slot, Slot]]) -> list[list[Slot]]:
-    """Sort each row by where its neighbours are, down and up in turn, and keep the fewest crossings."""
-    above, below = defaultdict(list), defaultdict(list)
-    for upper, lower in steps:
-        above[lower].append(upper)
-        below[upper].append(lower)
-    place = {slot: index / len(row) for row in rows for index, slot in enumerate(row)}
-
-    def crossings(left: Slot, right: Slot, sides: Sequence[Mapping[Slot, list[Slot]]]) -> int:
-        return sum(place[a] > place[b] for side in sides for a in side[left] for b in side[right])
-
-    attempts, shuffler = [], Random(0)
-    for sweep in range(_SWEEPS):
-        if sweep % _SWEEPS_BETWEEN_SHUFFLES == 0:  # or it would stay in the first dip that it finds
-            place = {slot: shuffler.random() for slot in place}
-        side = below if sweep % 2 else above
-        for row in rows[:: -1 if sweep % 2 else 1]:
-            row.sort(key=lambda slot: fmean(place[other] for other in side[slot] or [slot]))
-            for index in [*range(len(row) - 1)] * 2:
-                left, right = row[index : index + 2]
-                if crossings(right, left, (above, below)) < crossings(left, right, (above, below)):
-                    row[index : index + 2] = right, left
-            place |= {slot: (index + 0.5) / len(row) for index, slot in enumerate(row)}
-        total = sum(crossings(*pair, [below]) for row in rows for pair in combinations(row, 2))
-        attempts.append((total, [row.copy() for row in rows]))
-    return min(attempts, key=lambda attempt: attempt[0])[1]
-
-
 def _spread(rows: list[list[Slot]], steps: list[tuple[Slot, Slot]]) -> dict[Slot, float]:
-    """Pull each slot towards its neighbours. The nearest row without overlaps is an isotonic regression."""
+    """Sweep down and up in turn, moving each slot towards the mean of its neighbours."""
     neighbours = defaultdict(list)
     for upper, lower in steps:
         neighbours[upper].append(lower)
         neighbours[lower].append(upper)
-    widths = [
-        np.array([(NODE_WIDTH if isinstance(slot, str) else _LANE) + _GAP for slot in row]) for row in rows
-    ]
-    room = max(8 * (NODE_WIDTH + _GAP), *(row.sum() for row in widths))
-    x: dict[Slot, float] = defaultdict(lambda: room / 2)
-    for _ in range(_SWEEPS):
-        for row, width in zip(rows, widths, strict=True):
-            packed = width.cumsum() - width / 2
-            wanted = [fmean(x[other] for other in neighbours[slot] or [slot]) for slot in row]
-            weights = [len(neighbours[slot]) + 0.01 for slot in row]
-            slack = isotonic_regression(wanted - packed, weights=weights).x.clip(0, room - width.sum())
-            x |= dict(zip(row, (packed + slack).tolist(), strict=True))
-    shift = _MARGIN + NODE_WIDTH / 2 - min(x.values())
-    return {slot: round(at + shift) for slot, at in x.items()}
+    width = {slot: (NODE_WIDTH if isinstance(slot, str) else _LANE) + _GAP for row in rows for slot in row}
+    room = max(sum(width[slot] for slot in row) for row in rows)
+    x = dict.fromkeys(width, room / 2)
+    for sweep in range(_SWEEPS):
+        for row in rows[:: -1 if sweep % 2 else 1]:
+            wanted = {slot: fmean(x[other] for other in neighbours[slot] or [slot]) for slot in row}
+            row.sort(key=wanted.__getitem__)
+            widths = np.array([width[slot] for slot in row])
+            packed = widths.cumsum() - widths / 2
+            # No two slots overlap if their shifts from the packed row rise from left to right.
+            # Pushing neighbours to the right gives such shifts, as does pushing left, and so does the mean.
+            shift = [wanted[slot] for slot in row] - packed
+            shift = (np.maximum.accumulate(shift) + np.minimum.accumulate(shift[::-1])[::-1]) / 2
+            x |= zip(row, (packed + shift.clip(0, room - widths.sum())).tolist(), strict=True)
+    left = min(x.values()) - NODE_WIDTH / 2 - _MARGIN
+    return {slot: round(at - left) for slot, at in x.items()}
 
 
 def _path(chain: list[Slot], x: Mapping[Slot, float], y: Mapping[Slot, float]) -> str:
