@@ -35,9 +35,9 @@ def report(
     """Draw the HTML report of stored results, without running anything."""
     from rposat.files import read_json
     from rposat.report.folder import PAGE, RESULTS, write_figures, write_page
+    from rposat.report.page.audit_page import Audit
     from rposat.report.page.render import page_for
     from rposat.report.page.run_page import run_page
-    from rposat.report.page.stored import Audit
     from rposat.report.page.wording import slug
 
     path = results / RESULTS if os.path.isdir(results) else results  # noqa: PTH112 (False for a bad name)

@@ -1,6 +1,10 @@
-"""What the report plots: a run thinned to some points for each power of ten. Tuples run in step."""
+"""What the report plots: a run thinned to some points for each power of ten.
+
+`in_step` names the tuples of a record that run in step.
+"""
 
 from dataclasses import dataclass
+from math import inf, isnan
 from typing import Any
 
 
@@ -13,6 +17,8 @@ class BoundCurve:
     exercised  false if nothing in the bucket could have failed
     """
 
+    in_step = ("episode", "left", "right", "usage", "exercised")
+
     claim: str
     part: str
     two_sided: bool
@@ -22,6 +28,19 @@ class BoundCurve:
     usage: tuple[float, ...]
     exercised: tuple[bool, ...]
 
+    @property
+    def violated(self) -> list[bool]:
+        return [not usage <= 1 for usage in self.usage]
+
+    @property
+    def worst(self) -> int:
+        return max(range(len(self.episode)), key=self.rank)
+
+    def rank(self, point: int) -> tuple[bool, bool, float]:
+        """Whether the point is violated, whether it is exercised, and its usage."""
+        usage = self.usage[point]
+        return not usage <= 1, self.exercised[point], inf if isnan(usage) else usage
+
 
 @dataclass(frozen=True)
 class Curves:
@@ -29,6 +48,8 @@ class Curves:
 
     The last two are the paper's own records, if it keeps any.
     """
+
+    in_step = ("episode", "regret")
 
     episode: tuple[int, ...]
     regret: tuple[float, ...]

@@ -111,7 +111,10 @@ def test_a_missing_file_is_named(cli):
         (["claims", "sandwich", "outcome"], "fine", "at claims.sandwich.outcome: Input should be 'held'"),
         (["curves", "bounds", 1, "left"], [1.0], r"at curves.bounds\[1\]: its lists must have one length"),
         (["curves", "bonus", "terms", "ii"], [], "at curves.bonus: its lists must have one length"),
-        (["curves", "regret"], [], "at curves: it has"),
+        (["curves", "regret"], [], "at curves: its lists must have one length"),
+        (["curves", "bonus", "terms"], {}, "at curves.bonus.terms: its keys must be"),
+        (["curves", "milestones", "u_wins"], "soon", "at curves.milestones.u_wins"),
+        (["settings", "delta"], 2, "at settings: delta must be"),
         (["curves", "episode", 0], -1, r"at curves.episode\[0\]"),
         (
             ["claims", "reference-bound-printed", "first_violation", "relation"],

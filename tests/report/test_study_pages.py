@@ -3,6 +3,7 @@
 import pytest
 
 import rposat
+from rposat.errors import InputError
 from rposat.report.page.render import page_for
 from rposat.report.page.suite_pages import MOST_ROWS
 from rposat.report.page.wording import number
@@ -32,6 +33,11 @@ def test_compare_draws_each_agent_with_its_band_and_the_lower_bound():
     assert HOSTILE_STATE in text["standings"] and number(regret["mean"][-1]) in text["standings"]
     assert bound["note"] in text["curves"]
     assert document["agents"]["_$x^$"]["against_rpo_sat"]["regret"]["verdict"] in text["differences"]
+    assert "cannot win" in text["crossover"]
+    with pytest.raises(InputError, match=r"results: .* at crossover.runs\[0\]"):
+        drawn(document | {"crossover": {"least_episodes": 1, "runs": [7]}})
+    with pytest.raises(InputError, match="results: It has nothing to draw at agents"):
+        drawn(document | {"agents": {}})
 
 
 def test_calibrate_sorts_the_events_by_verdict():
@@ -83,7 +89,7 @@ def test_a_sweep_counts_each_outcome_over_its_jobs(sweep):
 
 def test_a_sweep_of_any_size_gives_a_small_page_that_keeps_its_errors(sweep):
     jobs = [sweep["jobs"][0] | {"name": f"job {index} seed=0"} for index in range(MOST_ROWS + 50)]
-    broken = {"name": "last", "status": "failed", "result": None, "error": "It raised <oops>."}
+    broken = jobs[0] | {"name": "last", "status": "failed", "result": None, "error": "It raised <oops>."}
     document = sweep | {"jobs": [*jobs, broken]}
     text = drawn(document).text
     assert "And 51 more" in text["jobs"] and "It raised <oops>." in text["findings"]

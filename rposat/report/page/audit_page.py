@@ -1,16 +1,45 @@
 """The page of `audit`, for the paper or for an agent in the place of its own."""
 
 from collections import defaultdict
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from rposat.algebra.proof import ProofResult
+from rposat.claims.outcomes import ClaimResult
 from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page import graph
 from rposat.report.page.page import Page
 from rposat.report.page.plot import Plot
 from rposat.report.page.run_page import by_family, is_over_episodes
 from rposat.report.page.run_plots import bound_plot, milestones_of, overview, timeline
-from rposat.report.page.stored import Audit, Bound
-from rposat.report.page.wording import slug, usage
+from rposat.report.page.stored import Judged
+from rposat.report.page.wording import slug, usage, word
+from rposat.running.curves import BoundCurve
+from rposat.running.replay import Replay
+from rposat.running.result import Result
+from rposat.studies.audit.verdicts import Judgement, Verdict, is_full_size
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit(Judged):
+    """An audit as it is stored: what it found, without the paper from which it found it.
+
+    `agent` and what follows it are there when another agent took the place of the paper's own.
+    """
+
+    deep: bool
+    failures: list[str]
+    unexercised: list[str]
+    statements: dict[str, Judgement]
+    claims: dict[str, ClaimResult]
+    proofs: dict[str, ProofResult]
+    witnesses: dict[str, Replay]
+    runs: dict[str, Result]
+    agent: str | None = None
+    spec: str | None = None
+    changed: dict[str, Verdict] = field(default_factory=dict)
+    inheritance: dict[str, str] = field(default_factory=dict)
+    regrets: dict[str, tuple[float, float]] = field(default_factory=dict)
 
 
 class ShownBound(NamedTuple):
@@ -30,7 +59,7 @@ def audit_page(audit: Audit, paper: LoadedPaper) -> Page:
     bounds = _closest_calls(paper, audit)
     by_verdict = defaultdict(list)
     for id, found in audit.statements.items():
-        by_verdict[found.word].append(id)
+        by_verdict[word(found)].append(id)
     rests_on = {id: statements[id].rests_on if id in statements else () for id in audit.statements}
     context = {
         "audit": audit,
@@ -66,15 +95,15 @@ def audit_page(audit: Audit, paper: LoadedPaper) -> Page:
 
 def _closest_calls(paper: LoadedPaper, audit: Audit) -> list[ShownBound]:
     """Each bound in one run: where it failed, or else came closest, among the runs that count most."""
-    found: dict[tuple[str, str], list[tuple[str, Bound]]] = defaultdict(list)
+    found: dict[tuple[str, str], list[tuple[str, BoundCurve]]] = defaultdict(list)
     for name, run in audit.runs.items():
         for bound in run.curves.bounds if run.curves else ():
             if bound.claim in audit.claims and is_over_episodes(paper, bound.claim):
                 found[bound.claim, bound.part].append((name, bound))
 
-    def telling(candidate: tuple[str, Bound]) -> tuple[bool, bool, bool, bool, float]:
+    def telling(candidate: tuple[str, BoundCurve]) -> tuple[bool, bool, bool, bool, float]:
         run, (violated, exercised, used) = audit.runs[candidate[0]], candidate[1].rank(candidate[1].worst)
-        return violated, exercised, not run.from_episode, run.is_full_size, used
+        return violated, exercised, not run.from_episode, is_full_size(run), used
 
     shown = []
     for (claim, _), candidates in found.items():

@@ -4,60 +4,20 @@ from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
-from pydantic import Field
 
 from rposat.errors import printable
 from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page.page import Page
 from rposat.report.page.plot import BLUE, GREEN, GREY, INK, Plot, logarithmic
-from rposat.report.page.stored import Count, Number, Stored
-from rposat.report.page.study import Estimate, Frequency, Study, Verdict
+from rposat.report.page.stored import refuse_empty
 from rposat.report.page.wording import slug
-
-
-class Rate(Stored):
-    bound: Number
-    failures: Frequency
-    exercised: Count
-    usage: float | None
-    first_seed: int | None
-    verdict: Verdict
-    reason: str | None
-
-
-class Calibration(Study):
-    agent: str
-    runs: Count
-    radius_scale: Number
-    events: dict[str, Rate] = Field(min_length=1)
-
-
-class Probe(Stored):
-    scale: Number
-    unbroken: Frequency
-    held: Frequency
-
-
-class Slack(Stored):
-    verdict: Verdict
-    reason: str | None
-    search: list[Probe] = Field(min_length=1)
-    too_small: float | None
-    scale: float | None
-    fresh: Probe | None
-    regret_unscaled: Estimate | None
-    saved: Estimate | None
-    saved_share: float | None
-
-
-class LeastScales(Study):
-    share: Number
-    runs: Count
-    fresh_runs: Count
-    agents: dict[str, Slack]
+from rposat.studies.experiments.calibration import Calibration
+from rposat.studies.experiments.intervals import Frequency
+from rposat.studies.experiments.least_scale import LeastScales, Slack
 
 
 def calibration_page(study: Calibration, paper: LoadedPaper) -> Page:
+    refuse_empty(study.events, "events")
     caption = (
         "An event is confirmed when its whole interval is below what the paper "
         "allows, in runs where it could occur."
@@ -72,6 +32,8 @@ def calibration_page(study: Calibration, paper: LoadedPaper) -> Page:
 
 
 def least_scale_page(study: LeastScales, paper: LoadedPaper) -> Page:
+    for name, slack in study.agents.items():
+        refuse_empty(slack.search, f"agents.{name}.search")
     caption = "The share of runs in which optimism was never violated, at each scale tried."
     plots = [
         Plot(f"least-scale-{slug(name)}", name, caption, partial(_draw_search, study.share, slack))

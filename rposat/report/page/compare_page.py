@@ -3,86 +3,38 @@
 from dataclasses import replace
 from functools import partial
 from math import ceil
-from typing import Literal
+from typing import Any, get_type_hints
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from pydantic import Field
 
 from rposat.errors import printable
 from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page.page import Page
-from rposat.report.page.plot import INK, Plot, logarithmic, positive
-from rposat.report.page.stored import Columns, Count, Number, Stored
-from rposat.report.page.study import Estimate, Study, Verdict, line_styles
+from rposat.report.page.plot import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PINK,
+    RED,
+    SKY,
+    Plot,
+    logarithmic,
+    positive,
+)
+from rposat.report.page.stored import read, refuse_empty
 from rposat.report.page.wording import number
+from rposat.studies.experiments.comparison import Curve, Standings
 
-
-class Curve(Columns):
-    episodes: list[Count]
-    mean: list[Number]
-    low: list[Number]
-    high: list[Number]
-
-
-class Exponent(Stored):
-    mean: float | None
-    low: float | None
-    high: float | None
-    episodes: list[Count]
-    linear_phase: bool
-    note: str | None
-
-
-class Difference(Estimate):
-    share: float | None
-    verdict: Literal["better", "worse", "undecided", "identical"]
-
-
-class Standing(Stored):
-    regret: Curve
-    sat: Curve
-    regret_by_episodes: Curve
-    exponent: Exponent
-    learnt: bool
-    policy_moved: Count | None
-    worst_sat: Estimate
-    sat_usage: float | None
-    against_rpo_sat: dict[str, Difference] | None
-
-
-class LowerBound(Columns):
-    episodes: list[Count]
-    regret: list[Number]
-    epsilon: Number
-    minimax_epsilon: Number
-    note: str
-
-
-class Crossover(Stored):
-    episodes: Count
-    count: Count | None
-    count_at_most_variance: Count | None
-    observed: Count | None
-    episode: Count | None
-    largest_count: Count
-    verdict: Verdict
-
-
-class Crossovers(Stored):
-    least_episodes: Count | None
-    runs: list[Crossover]
-
-
-class Standings(Study):
-    seeds: list[int]
-    agents: dict[str, Standing] = Field(min_length=1)
-    lower_bound: LowerBound | None
-    crossover: Crossovers | None
+# The two cycles have no common factor, so 56 lines differ, and 7 without their colours.
+_COLOURS, _MARKERS = (BLUE, ORANGE, GREEN, PINK, RED, SKY, GREY, INK), "osD^vP*"
 
 
 def compare_page(study: Standings, paper: LoadedPaper) -> Page:
+    refuse_empty(study.agents, "agents")
     legend = 0.17 * ceil((len(study.agents) + 1) / 3)
     bands = (
         f"The mean over {len(study.seeds)} seeds, "
@@ -112,18 +64,25 @@ def compare_page(study: Standings, paper: LoadedPaper) -> Page:
     ]
     linear = partial(_draw, study, "regret", linear=True)
     plots.insert(0, replace(plots[0], name="regret-linear", title="Regret, on linear axes", draw=linear))
-    return Page(
-        paper, "compare.html", f"Agents compared on {study.mdp or 'an MDP'}", study, {"study": study}, plots
-    )
+    context = {"study": replace(study, crossover=_crossover(study, paper))}
+    return Page(paper, "compare.html", f"Agents compared on {study.mdp or 'an MDP'}", study, context, plots)
+
+
+def _crossover(study: Standings, paper: LoadedPaper) -> Any:
+    """The paper's own study, in the record that its `gathered` returns."""
+    own = paper.extra("crossover")
+    if own is None or study.crossover is None:
+        return None
+    kind = get_type_hints(own.gathered).get("return", Any)
+    return read(kind, study.crossover, where="In the paper's own study", inside="crossover")
 
 
 def _draw(study: Standings, measure: str, axes: Axes, *, linear: bool = False) -> None:
     curves: dict[str, Curve] = {name: getattr(agent, measure) for name, agent in study.agents.items()}
     episodes = np.array([episode for curve in curves.values() for episode in curve.episodes], float)
     heights = [side for curve in curves.values() for side in (curve.mean, curve.high)]
-    for index, ((name, curve), style) in enumerate(
-        zip(curves.items(), line_styles(len(curves)), strict=True)
-    ):
+    for index, (name, curve) in enumerate(curves.items()):
+        style: dict[str, Any] = {"color": _COLOURS[index % 8], "marker": _MARKERS[index % 7]}
         x = np.array(curve.episodes, float)
         # Staggered, so that agents whose curves coincide all show.
         spacing = 2 if linear else 8

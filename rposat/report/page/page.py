@@ -7,6 +7,9 @@ from typing import Any
 from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page.plot import Plot
 from rposat.report.page.stored import Judged
+from rposat.running.result import Result
+from rposat.studies.experiments.measurement import Measurement
+from rposat.studies.mutation_result import Mutation
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,6 @@ class Page:
     paper: LoadedPaper
     template: str
     title: str
-    judged: Judged
+    judged: Judged | Result | Measurement | Mutation
     context: Mapping[str, Any] = field(default_factory=dict)
     plots: Sequence[Plot] = ()

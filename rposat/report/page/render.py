@@ -2,9 +2,9 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, get_type_hints
 
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -15,30 +15,25 @@ from rposat.files import check_format, located
 from rposat.plugin.load import AnyPaper, load_paper, stored_paper
 from rposat.plugin.loaded import LoadedPaper
 from rposat.plugin.paper import Paper
-from rposat.report.page import stored, wording
-from rposat.report.page.audit_page import audit_page
-from rposat.report.page.calibration_page import Calibration, LeastScales, calibration_page, least_scale_page
-from rposat.report.page.compare_page import Standings, compare_page
-from rposat.report.page.mutants_page import Mutation, mutants_page
+from rposat.report.page import wording
 from rposat.report.page.page import Page
 from rposat.report.page.plot import Plot, house_style
-from rposat.report.page.run_page import run_page
-from rposat.report.page.suite_pages import Gate, Sweep, gate_page, sweep_page
+from rposat.report.page.stored import Judged, read
 from rposat.report.page.typesetting import Typesetter
 from rposat.running.commands import command
 from rposat.running.documents import FORMAT
-from rposat.schema import validated
 
-# For each kind of document, the parts that its page reads and what makes the page.
-_PAGES: dict[str, tuple[Any, Callable[[Any, LoadedPaper], Page]]] = {
-    "run": (stored.Run, run_page),
-    "audit": (stored.Audit, audit_page),
-    "gate": (Gate, gate_page),
-    "sweep": (Sweep, sweep_page),
-    "mutants": (Mutation, mutants_page),
-    "compare": (Standings, compare_page),
-    "calibrate": (Calibration, calibration_page),
-    "least-scale": (LeastScales, least_scale_page),
+# What makes the page of each kind of document. Its first parameter's type is what the document is read as.
+# Each is imported when it is needed, since the studies bring in scipy.stats.
+_PAGES = {
+    "run": "run_page:run_page",
+    "audit": "audit_page:audit_page",
+    "gate": "suite_pages:gate_page",
+    "sweep": "suite_pages:sweep_page",
+    "mutants": "mutants_page:mutants_page",
+    "compare": "compare_page:compare_page",
+    "calibrate": "calibration_page:calibration_page",
+    "least-scale": "calibration_page:least_scale_page",
 }
 # For results that are of several papers, or of none.
 _NO_PAPER = Paper(id="none", title="", agents={"none": object})
@@ -72,10 +67,11 @@ def page_for(document: Any, *, where: str, paper: AnyPaper = None) -> Page:
         members = {
             key: value for key, value in document.items() if key not in ("format", "document", "verdict")
         }
-        judged = validated(stored.Judged, document, where=where)
+        judged = read(Judged, document, where=where)
         return Page(paper, "generic.html", f"Results of {kind}", judged, {"members": members})
-    parts, make = _PAGES[kind]
-    judged = validated(parts, document, where=where)
+    make = resolve_name(f"{__package__}.{_PAGES[kind]}")
+    record, *_ = get_type_hints(make).values()
+    judged = read(record, document, where=where)
     with located(where):
         return make(judged, paper)
 
@@ -97,15 +93,7 @@ def _environment(paper: LoadedPaper) -> Environment:
         undefined=StrictUndefined,
         finalize=_as_text,
     )
-    names = (
-        "number",
-        "usage",
-        "count",
-        "several",
-        "percent",
-        "slug",
-        "with_scripts",
-    )
+    names = ("number", "usage", "count", "several", "percent", "slug", "with_scripts", "word")
     environment.filters |= {name: getattr(wording, name) for name in names} | {"data_url": _data_url}
     environment.filters |= {
         name: partial(getattr(wording, name), paper) for name in ("title_of", "statement_of")

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 
+from rposat.claims.outcomes import ClaimResult
 from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page.page import Page
-from rposat.report.page.run_plots import bound_plot, milestones_of, overview
-from rposat.report.page.stored import Claim, Run
+from rposat.report.page.run_plots import bound_plot, milestones_of, overview, reached
+from rposat.running.result import Result
 
 
-def run_page(run: Run, paper: LoadedPaper) -> Page:
+def run_page(run: Result, paper: LoadedPaper) -> Page:
     # A claim about one step has one point, which its row of the table gives.
     bounds = [
         (bound.claim, bound_plot(paper, run, bound))
@@ -25,7 +26,7 @@ def run_page(run: Run, paper: LoadedPaper) -> Page:
         "skipped": with_outcome(run.claims, "skipped"),
         "overview": plots,
         "bounds": bounds,
-        "milestones": milestones_of(paper),
+        "milestones": [(one.meaning, reached(run, name)) for name, one in milestones_of(paper).items()],
     }
     title = f"{run.agent or 'An agent'} on {run.mdp or 'an MDP'}"
     return Page(paper, "run.html", title, run, context, [*plots, *(plot for _, plot in bounds)])
@@ -35,7 +36,7 @@ def is_over_episodes(paper: LoadedPaper, claim: str) -> bool:
     return not (claim in paper.catalogue.claims and paper.catalogue.claims[claim].of_step)
 
 
-def with_outcome(claims: Mapping[str, Claim], outcome: str) -> list[str]:
+def with_outcome(claims: Mapping[str, ClaimResult], outcome: str) -> list[str]:
     return [id for id, claim in claims.items() if claim.outcome == outcome]
 
 
@@ -49,6 +50,6 @@ def by_family(paper: LoadedPaper, ids: Iterable[str]) -> dict[str, list[str]]:
     return {name: members for name, members in families.items() if members}
 
 
-def _earliest(claim: Claim) -> tuple[bool, int]:
+def _earliest(claim: ClaimResult) -> tuple[bool, int]:
     """Those that fail the run come first. The earliest of them is nearest to the fault."""
     return claim.tolerated, claim.first_violation.episode if claim.first_violation else 0

@@ -1,6 +1,6 @@
 """A run over its episodes: each bound, the regret, and when it reached the paper's milestones."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -20,8 +20,9 @@ from rposat.report.page.plot import (
     logarithmic,
     positive,
 )
-from rposat.report.page.stored import Bound, Curves, Run
 from rposat.report.page.wording import count, number, slug, usage
+from rposat.running.curves import BoundCurve, Curves
+from rposat.running.result import Result
 
 
 class Milestone(NamedTuple):
@@ -40,7 +41,11 @@ def milestones_of(paper: LoadedPaper) -> Milestones:
     return getattr(paper.extra("figures"), "MILESTONES", {})
 
 
-def overview(paper: LoadedPaper, run: Run, prefix: str = "") -> list[Plot]:
+def reached(run: Result, milestone: str) -> int | None:
+    return (run.curves.milestones or {}).get(milestone) if run.curves else None
+
+
+def overview(paper: LoadedPaper, run: Result, prefix: str = "") -> list[Plot]:
     """The regret, and the paper's own plots. `prefix` opens their names."""
     curves = run.curves
     if curves is None:
@@ -53,7 +58,7 @@ def overview(paper: LoadedPaper, run: Run, prefix: str = "") -> list[Plot]:
     return plots + (figures.overview(run, curves, prefix) if figures else [])
 
 
-def bound_plot(paper: LoadedPaper, run: Run, bound: Bound) -> Plot:
+def bound_plot(paper: LoadedPaper, run: Result, bound: BoundCurve) -> Plot:
     point = bound.worst
     violated, exercised, _ = bound.rank(point)
     lead = "Worst violation" if violated else "Closest call" if exercised else "Never exercised. Nearest"
@@ -66,7 +71,7 @@ def bound_plot(paper: LoadedPaper, run: Run, bound: Bound) -> Plot:
     return Plot(name, title, caption, partial(_draw_bound, milestones_of(paper), run, bound))
 
 
-def timeline(paper: LoadedPaper, runs: Mapping[str, Run]) -> Plot:
+def timeline(paper: LoadedPaper, runs: Mapping[str, Result]) -> Plot:
     """For runs from episode 1."""
 
     def draw(axes: Axes) -> None:
@@ -74,7 +79,7 @@ def timeline(paper: LoadedPaper, runs: Mapping[str, Run]) -> Plot:
         logarithmic(axes, "x", [1], lengths)
         axes.hlines(rows, 1, lengths, color=SHADE, linewidth=11)
         for name, (_, marker, colour, meaning) in milestones_of(paper).items():
-            at = [run.reached(name) or np.nan for run in runs.values()]
+            at = [reached(run, name) or np.nan for run in runs.values()]
             size = 10 if marker == "|" else 5.5
             axes.plot(np.array(at, float), rows, marker, color=colour, label=meaning, ms=size, mew=1.4)
         axes.set_yticks(rows, [printable(name) for name in runs])
@@ -87,33 +92,35 @@ def timeline(paper: LoadedPaper, runs: Mapping[str, Run]) -> Plot:
     return Plot("milestones", "When each run reached each regime", caption, draw, size, margins)
 
 
-def played(run: Run, episodes: Iterable[int]) -> np.ndarray:
+def played(run: Result, episodes: Iterable[int]) -> np.ndarray:
     """Counted in whole numbers from the snapshot, whose own counts are drawn at 1."""
     return np.array([max(episode - run.from_episode, 1) for episode in episodes], float)
 
 
-def over_episodes(axes: Axes, milestones: Milestones, run: Run, *values: np.ndarray | list[float]) -> None:
+def over_episodes(
+    axes: Axes, milestones: Milestones, run: Result, *values: np.ndarray | Sequence[float]
+) -> None:
     logarithmic(axes, "x", [1, float(run.episodes)])
     logarithmic(axes, "y", *values)
     axes.set_xlabel("episodes since the snapshot" if run.from_episode else "episode", labelpad=2)
-    reached = {
+    marks = {
         letter: episode - run.from_episode
         for name, (letter, *_) in milestones.items()
-        if letter and (episode := run.reached(name))
+        if letter and (episode := reached(run, name))
     }
     # Letters that would collide lean apart.
-    span, order = np.log10(max(run.episodes, 10)), sorted(reached, key=reached.__getitem__)
+    span, order = np.log10(max(run.episodes, 10)), sorted(marks, key=marks.__getitem__)
     for letter in order:
-        at = max(reached[letter], 1)
+        at = max(marks[letter], 1)
         if run.from_episode and at == 1:
             continue  # the snapshot was past it already
-        near = [other for other in order if abs(np.log10(max(reached[other], 1) / at)) < 0.03 * span]
+        near = [other for other in order if abs(np.log10(max(marks[other], 1) / at)) < 0.03 * span]
         side = "center" if len(near) == 1 else "right" if letter == near[0] else "left"
         axes.axvline(at, color=GREY, linewidth=0.6, linestyle=(0, (1, 2)))
         axes.text(at, 1.01, letter, transform=axes.get_xaxis_transform(), ha=side, va="bottom", color=GREY)
 
 
-def _draw_bound(milestones: Milestones, run: Run, bound: Bound, axes: Axes) -> None:
+def _draw_bound(milestones: Milestones, run: Result, bound: BoundCurve, axes: Axes) -> None:
     x, left, right = played(run, bound.episode), np.array(bound.left), np.array(bound.right)
     over_episodes(axes, milestones, run, left, right)
     axes.plot(x, positive(right), "--", color=INK, label="right side", zorder=2.5, marker="_" * (len(x) < 5))
@@ -150,7 +157,7 @@ def mark_violations(
         axes.plot(x[violated], height[violated], marker, color=RED, ms=4, label=label, clip_on=False)
 
 
-def _draw_regret(milestones: Milestones, run: Run, curves: Curves, axes: Axes) -> None:
+def _draw_regret(milestones: Milestones, run: Result, curves: Curves, axes: Axes) -> None:
     x, regret = played(run, curves.episode), positive(curves.regret)
     order = np.sqrt(float(run.states * run.actions * run.horizon**3) * x)
     over_episodes(axes, milestones, run, regret, order)

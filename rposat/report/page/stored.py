@@ -1,178 +1,105 @@
-"""The parts of a stored run or audit that a page reads. Checking them first gives damage a place."""
+"""Reading a stored document back into the records that wrote it, by their type hints."""
 
+from dataclasses import MISSING, dataclass, fields, is_dataclass
+from functools import cache
 from math import nan
-from typing import Annotated, Any, Literal, Self
+from types import NoneType, UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, create_model
 
-from rposat.claims.outcomes import Outcome, Violation
-from rposat.plugin.statements import Derivation
-from rposat.studies.audit.verdicts import Verdict
+from rposat.errors import InputError
+from rposat.running.curves import Curves
+from rposat.schema import validated
+from rposat.trace import Settings
 
-# JSON has null for a number that is not finite.
-Number = Annotated[float, BeforeValidator(lambda value: nan if value is None else value)]
-Count = Annotated[int, Field(ge=0, lt=2**127)]
-
-
-class Stored(BaseModel):
-    """Keys that it does not know are ignored, since a format may gain some."""
-
-    model_config = ConfigDict(extra="ignore", frozen=True)
+Kind = TypeVar("Kind")
 
 
-class Columns(Stored):
-    """Its lists run in step."""
-
-    @model_validator(mode="after")
-    def _in_step(self) -> Self:
-        members = [*vars(self).values()]
-        members += [inner for member in members if isinstance(member, dict) for inner in member.values()]
-        lengths = {len(member) for member in members if isinstance(member, list)}
-        if len(lengths) > 1 or lengths == {0}:
-            raise ValueError(f"its lists must have one length, above 0, and they have {sorted(lengths)}.")
-        return self
-
-
-class Bound(Columns):
-    claim: str
-    part: str
-    two_sided: bool
-    episode: list[Count]
-    left: list[Number]
-    right: list[Number]
-    usage: list[Number]
-    exercised: list[bool]
-
-    @property
-    def violated(self) -> list[bool]:
-        return [not usage <= 1 for usage in self.usage]
-
-    def rank(self, point: int) -> tuple[bool, bool, float]:
-        usage = self.usage[point]
-        return not usage <= 1, self.exercised[point], usage if usage == usage else float("inf")
-
-    @property
-    def worst(self) -> int:
-        return max(range(len(self.episode)), key=self.rank)
-
-
-class Curves(Stored):
-    episode: list[Count] = Field(min_length=1)
-    regret: list[Number]
-    bounds: list[Bound]
-    milestones: dict[str, Count | None] | None = None
-    bonus: Any = None  # the paper's figures check it
-
-    @model_validator(mode="after")
-    def _in_step(self) -> Self:
-        if len(self.episode) != len(self.regret):
-            raise ValueError(f"it has {len(self.episode)} episodes and {len(self.regret)} values of regret.")
-        return self
-
-
-def _with_nan(found: Any) -> Any:
-    if not isinstance(found, dict):
-        return found
-    return found | {side: nan for side in ("left", "right") if found.get(side, 0) is None}
-
-
-StoredViolation = Annotated[Violation, BeforeValidator(_with_nan)]
-
-
-class Claim(Stored):
-    outcome: Outcome
-    exercised: Count
-    share: float = Field(ge=0, le=1)
-    usage: float | None
-    first_violation: StoredViolation | None
-    branches: dict[str, Count] = {}
-    figures: dict[str, Number] = {}
-    reason: str | None = None
-    tolerated: bool = False
-    exact: bool = False
-
-
-class Judged(Stored):
+@dataclass(frozen=True)
+class Judged:
     """What every document with a verdict has."""
 
     exit_code: int | None = None
     verdict: str = ""
 
 
-class Settings(Stored):
-    delta: float
-    bonus_scale: float
-    lagged: bool
+@dataclass(frozen=True)
+class _Settings(Settings):
+    """What a page shows of any paper's settings. The runs of a gate may be of several papers."""
+
     half_step: bool = False
 
 
-class Run(Judged):
-    mdp: str
-    states: Count
-    actions: Count
-    horizon: Count
-    agent: str
-    seed: int | None
-    settings: Settings
-    spec: str
-    required: list[str]
-    episodes: Count
-    from_episode: Count
-    partial: bool
-    notices: list[str]
-    regret: Number
-    claims: dict[str, Claim]
-    command: str | None = None
-    rewards: bool = False
-    curves: Curves | None = None
+@dataclass(frozen=True)
+class _Curves(Curves):
+    """Whatever record a paper keeps its milestones in, a page looks them up by name."""
 
-    def reached(self, milestone: str) -> int | None:
-        return (self.curves.milestones or {}).get(milestone) if self.curves else None
-
-    @property
-    def is_full_size(self) -> bool:
-        return min(self.states, self.actions, self.horizon) >= 2
+    milestones: dict[str, int | None] | None = None
 
 
-class Judgement(Stored):
-    verdict: Verdict
-    because: str
-    derivation: Derivation
-    rests_on_gaps: list[str]
-    applies: bool = True
-
-    @property
-    def word(self) -> str:
-        return self.verdict if self.applies else "inapplicable"
+_READ_AS: dict[Any, Any] = {Settings: _Settings, Curves: _Curves}
+# JSON has null for a number that is not finite. An int is a count, of which a product must fit in a float.
+_NUMBERS = {
+    float: Annotated[float, BeforeValidator(lambda value: nan if value is None else value)],
+    int: Annotated[int, Field(ge=0, lt=2**127)],
+}
+# Properties of these names are read and not computed again, since another version may judge differently.
+_VERDICTS = ("exit_code", "verdict", "status", "outcome", "first")
 
 
-class Proof(Stored):
-    statement: str
-    outcome: Literal["proved", "refuted", "undecided"]
-    detail: str
+def read(kind: type[Kind], value: Any, *, where: str, inside: str = "") -> Kind:
+    """Unknown keys are ignored, and a missing one takes its field's default. Damage is an InputError."""
+    return validated(_as_stored(kind), value, where=where, inside=inside)
 
 
-class Witness(Stored):
-    kind: Literal["run", "snapshot", "asymptotic"]
-    confirmed: bool
-    arithmetic: str
-    detail: str
-    note: str
+def refuse_empty(members: Any, place: str) -> None:
+    if not members:
+        raise InputError(f"It has nothing to draw at {place}.")
 
 
-class Audit(Judged):
-    """`agent` and what follows it are there when another agent took the place of the paper's own."""
+def _as_stored(hint: Any) -> Any:
+    """The type by which pydantic reads the JSON of a `hint`."""
+    origin, parts = get_origin(hint), get_args(hint)
+    if is_dataclass(hint):
+        return _record(_READ_AS.get(hint, hint))
+    if origin in (Union, UnionType):
+        # A choice of types, such as a label, is left as it is. In `float | None`, null stays None.
+        first, *others = (part for part in parts if part is not NoneType)
+        return hint if others else _as_stored(first) | None
+    if isinstance(origin, type):
+        return origin[tuple(map(_as_stored, parts))]  # type: ignore[index]
+    return _NUMBERS.get(hint, hint)
 
-    deep: bool
-    failures: list[str]
-    unexercised: list[str]
-    statements: dict[str, Judgement]
-    claims: dict[str, Claim]
-    proofs: dict[str, Proof]
-    witnesses: dict[str, Witness]
-    runs: dict[str, Run]
-    agent: str | None = None
-    spec: str | None = None
-    changed: dict[str, Verdict] = {}
-    inheritance: dict[str, str] = {}
-    regrets: dict[str, tuple[Number, Number]] = {}
+
+@cache
+def _record(kind: Any) -> Any:
+    hints = get_type_hints(kind)
+    members: dict[str, Any] = {}
+    for one in fields(kind):
+        if one.name != getattr(kind, "observations", None):  # which go to the CSV alone
+            # A recorded trace may give any whole number as its seed.
+            stored = hints[one.name] if one.name == "seed" else _as_stored(hints[one.name])
+            members[one.name] = stored, ... if one.default is one.default_factory is MISSING else None
+    verdicts = [name for name in _VERDICTS if isinstance(getattr(kind, name, None), property)]
+    for name in verdicts:
+        stored = _as_stored(get_type_hints(getattr(kind, name).fget)["return"])
+        members[name] = stored, None if name == "exit_code" else ...  # a replay in an audit has none
+    # A subclass hides those properties, so that an instance can hold their stored values.
+    made = type(kind.__name__, (kind,), dict.fromkeys(verdicts)) if verdicts else kind
+
+    def build(found: BaseModel) -> Any:
+        record = made(**{name: getattr(found, name) for name in found.model_fields_set.difference(verdicts)})
+        vars(record).update({name: getattr(found, name) for name in verdicts})
+        _check_lengths([getattr(record, name) for name in getattr(kind, "in_step", ())])
+        return record
+
+    return Annotated[create_model(kind.__name__, **members), AfterValidator(build)]
+
+
+def _check_lengths(members: list[Any]) -> None:
+    """Each member is a column of one table, or a dict of such columns."""
+    groups = [member.values() if isinstance(member, dict) else [member] for member in members]
+    lengths = {len(column) for group in groups for column in group}
+    if len(lengths) > 1 or lengths == {0}:
+        raise ValueError(f"its lists must have one length, above 0, and they have {sorted(lengths)}.")

@@ -4,37 +4,41 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from rposat.claims.outcomes import ClaimResult
 from rposat.errors import printable
 from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page.page import Page
 from rposat.report.page.plot import BLUE, INK, Plot
 from rposat.report.page.run_page import by_family
-from rposat.report.page.stored import Claim, Judged, Number, Run, Stored
+from rposat.report.page.stored import Judged
+from rposat.running.result import Result
+from rposat.studies.suites import drift, sweep_result
 
 # These keep the page of any suite small. results.json has the rest.
 MOST_ROWS, _MOST_PLOTTED = 300, 40
 
 
-class Change(Stored):
-    case: str
-    kind: str
-    message: str
+@dataclass(frozen=True, kw_only=True)
+class Change(drift.Change):
     fails: bool
 
 
-class Case(Stored):
-    regret: Number
+@dataclass(frozen=True)
+class Case:
+    regret: float
     baseline_regret: float | None
-    claims: dict[str, Claim]
-    runs: list[Run]
+    claims: dict[str, ClaimResult]
+    runs: list[Result]
 
 
+@dataclass(frozen=True, kw_only=True)
 class Gate(Judged):
+    """A gate as it is stored: what it found, without the baseline that it read."""
+
     suite: str
     baseline: str
     updated: bool
@@ -43,13 +47,14 @@ class Gate(Judged):
     cases: dict[str, Case]
 
 
-class Job(Stored):
-    name: str
-    status: Literal["passed", "violated", "inconclusive", "failed", "waiting"]
-    result: Run | None
-    error: str | None
+@dataclass(frozen=True)
+class Job(sweep_result.Job):
+    """A sweep keeps the result of a job as JSON, and its page reads that too."""
+
+    result: Result | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
 class Sweep(Judged):
     grid: str
     jobs: list[Job]
@@ -60,7 +65,7 @@ class Across:
     """One claim over a suite. `claim` is what it came to in `where`, the case or job that says most."""
 
     where: str
-    claim: Claim
+    claim: ClaimResult
     outcomes: Counter[str]
 
 
@@ -77,8 +82,11 @@ def sweep_page(sweep: Sweep, paper: LoadedPaper) -> Page:
         over_seeds[job.name.rpartition(" seed=")[0] or job.name].append(job)
     for status in ("failed", "violated", "inconclusive"):
         for job in (job for job in sweep.jobs if job.status == status):
-            findings[status, job.result.verdict if job.result else job.error].append(job)
-    regrets = {name: [job.result.regret for job in jobs if job.result] for name, jobs in over_seeds.items()}
+            findings[status, job.error if job.result is None else job.result.verdict].append(job)
+    regrets = {
+        name: [job.result.regret for job in jobs if job.result is not None]
+        for name, jobs in over_seeds.items()
+    }
     rows = [
         (
             name,
@@ -95,7 +103,7 @@ def sweep_page(sweep: Sweep, paper: LoadedPaper) -> Page:
 
 
 def _claims_across(
-    paper: LoadedPaper, results: Iterable[tuple[str, Mapping[str, Claim]]]
+    paper: LoadedPaper, results: Iterable[tuple[str, Mapping[str, ClaimResult]]]
 ) -> dict[str, object]:
     found = defaultdict(list)
     for where, claims in results:
@@ -108,7 +116,7 @@ def _claims_across(
     return {"across": across, "families": by_family(paper, across)}
 
 
-def _says(claim: Claim) -> tuple[int, bool, float]:
+def _says(claim: ClaimResult) -> tuple[int, bool, float]:
     order = ("skipped", "vacuous", "held", "violated")
     return order.index(claim.outcome), not claim.tolerated, claim.usage or 0
 

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from rposat.errors import printable
 from rposat.plugin.loaded import LoadedPaper
+from rposat.studies.audit.verdicts import Judgement
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # ^{3/2}, ^ref, ^k, _{h+1} or _h; an underscore inside a name such as bonus_scale is none.
@@ -66,6 +67,10 @@ def with_scripts(text: str) -> Markup:
         return f"<{tag}>{_SCRIPT.sub(script, found[2] or found[3] or '')}</{tag}>"
 
     return Markup(_SCRIPT.sub(script, str(Markup.escape(printable(text)))))
+
+
+def word(found: Judgement) -> str:
+    return found.verdict if found.applies else "inapplicable"
 
 
 def title_of(paper: LoadedPaper, statement: str) -> str:

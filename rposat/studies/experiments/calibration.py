@@ -1,7 +1,7 @@
 """How often each of a paper's failure events occurs, and how often what rests on them breaks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 
 from rposat.agents.agent import Agent
 from rposat.claims.claim import Claim
+from rposat.default import DEFAULT_PAPER
 from rposat.errors import InputError
 from rposat.files import StrPath
 from rposat.mdp import MDP, load_mdp
@@ -81,8 +82,8 @@ class Calibration(Measurement):
     confidence: float
     events: Mapping[str, Rate]
     notices: tuple[str, ...]
-    sightings: Mapping[int, Mapping[str, Sighting]]  # by seed, then by event
-    paper: str
+    sightings: Mapping[int, Mapping[str, Sighting]] = field(default_factory=dict)  # by seed, then by event
+    paper: str = DEFAULT_PAPER
 
     @property
     def verdict(self) -> Verdict:

@@ -1,7 +1,7 @@
 """Several agents on one MDP: exact regret and SAT over seeds, and what each design choice is worth."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from rposat.agents.agent import Agent
 from rposat.agents.loop import no_cost_table
+from rposat.default import DEFAULT_PAPER
 from rposat.files import StrPath
 from rposat.mdp import MDP, evaluate, load_mdp, solve
 from rposat.plugin.load import AnyPaper, load_paper
@@ -38,6 +39,8 @@ _MEASURES: dict[str, Callable[[RunCurves], float]] = {
 @dataclass(frozen=True)
 class Curve:
     """The mean over seeds, and an interval for it at each episode taken alone."""
+
+    in_step = ("episodes", "mean", "low", "high")
 
     episodes: tuple[int, ...]
     mean: tuple[float, ...]
@@ -102,8 +105,8 @@ class Standings(Measurement):
     lower_bound: LowerBound | None
     crossover: Any  # the paper's own study, if it has one
     notices: tuple[str, ...]
-    runs: Mapping[str, Sequence[Sequence[RunCurves]]]  # [K][seed]
-    paper: str
+    runs: Mapping[str, Sequence[Sequence[RunCurves]]] = field(default_factory=dict)  # [K][seed]
+    paper: str = DEFAULT_PAPER
 
     @property
     def verdict(self) -> str:

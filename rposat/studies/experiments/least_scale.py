@@ -5,7 +5,7 @@ and the saving come from fresh seeds at that scale alone.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import ceil, log2
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ import numpy as np
 from rposat.agents.agent import Agent
 from rposat.claims.common import COMMON
 from rposat.claims.monitor import Monitor
+from rposat.default import DEFAULT_PAPER
 from rposat.errors import InputError
 from rposat.files import StrPath
 from rposat.mdp import MDP, load_mdp
@@ -102,8 +103,8 @@ class LeastScales(Measurement):
     confidence: float
     agents: Mapping[str, Slack]
     notices: tuple[str, ...]
-    played: Mapping[str, Sequence[Played]]
-    paper: str
+    played: Mapping[str, Sequence[Played]] = field(default_factory=dict)
+    paper: str = DEFAULT_PAPER
 
     @property
     def verdict(self) -> Verdict:

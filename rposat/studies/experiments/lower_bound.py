@@ -14,6 +14,8 @@ from rposat.mdp.hard import lower_bound_applies, minimax_epsilon, minimax_lower_
 class LowerBound:
     """`epsilon` is this member's, and `minimax_epsilon` the one that the theorem takes at the last K."""
 
+    in_step = ("episodes", "regret")
+
     episodes: tuple[int, ...]
     regret: tuple[float, ...]
     epsilon: float

@@ -24,6 +24,8 @@ class BonusCurve:
     reported  the agent's own b
     """
 
+    in_step = ("episode", "terms", "reported")
+
     state: Label
     action: Label
     episode: tuple[int, ...]

@@ -1,17 +1,17 @@
 """The report's plots of the bonus by term, and of the reference's error."""
 
 from functools import partial
-from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from pydantic import Field
 
-from rposat.claims.outcomes import Label
+from rposat.errors import InputError
+from rposat.papers.rpo_sat.figures.cell_bonus import BonusCurve
 from rposat.report.page.plot import BLUE, GREEN, INK, ORANGE, PINK, RED, SKY, Plot, positive
 from rposat.report.page.run_plots import Milestone, mark_violations, over_episodes, played
-from rposat.report.page.stored import Bound, Columns, Count, Curves, Number, Run
-from rposat.schema import validated
+from rposat.report.page.stored import read
+from rposat.running.curves import BoundCurve, Curves
+from rposat.running.result import Result
 
 TIMELINE_CAPTION = "Until Q leaves 0 the policy never moves, and until u wins the bonus is the classic one."
 MILESTONES = {
@@ -23,18 +23,12 @@ MILESTONES = {
 _TERMS = {"i": (GREEN, ":"), "ii": (ORANGE, "-."), "iii": (PINK, "-"), "iv": (SKY, (0, (5, 1.5)))}
 
 
-class Bonus(Columns):
-    state: Label
-    action: Label
-    episode: list[Count]
-    terms: dict[Literal["i", "ii", "iii", "iv", "classic"], list[Number]] = Field(min_length=5)
-    reported: list[Number]
-
-
-def overview(run: Run, curves: Curves, prefix: str) -> list[Plot]:
+def overview(run: Result, curves: Curves, prefix: str) -> list[Plot]:
     plots = []
     if curves.bonus is not None:
-        bonus = validated(Bonus, curves.bonus, where="In a run", inside="curves.bonus")
+        bonus = read(BonusCurve, curves.bonus, where="In a run", inside="curves.bonus")
+        if bonus.terms.keys() != {*_TERMS, "classic"}:
+            raise InputError("In a run, at curves.bonus.terms: its keys must be i, ii, iii, iv and classic.")
         cell = (
             f"At step 1, state {bonus.state!r}, action {bonus.action!r}: "
             "the best action at the likeliest start."
@@ -50,7 +44,7 @@ def overview(run: Run, curves: Curves, prefix: str) -> list[Plot]:
     return plots
 
 
-def _draw_bonus(run: Run, bonus: Bonus, axes: Axes) -> None:
+def _draw_bonus(run: Result, bonus: BonusCurve, axes: Axes) -> None:
     x = played(run, bonus.episode)
     terms: dict[str, np.ndarray] = {name: np.array(term) for name, term in bonus.terms.items()}
     classic = terms.pop("classic")
@@ -66,7 +60,7 @@ def _draw_bonus(run: Run, bonus: Bonus, axes: Axes) -> None:
         )
 
 
-def _draw_reference(run: Run, printed: Bound, repaired: Bound | None, axes: Axes) -> None:
+def _draw_reference(run: Result, printed: BoundCurve, repaired: BoundCurve | None, axes: Axes) -> None:
     x, error = played(run, printed.episode), np.array(printed.left)
     over_episodes(axes, MILESTONES, run, error, printed.right, repaired.right if repaired else [])
     axes.plot(x, positive(error), color=BLUE, label="largest error", marker=".", ms=2.5)
