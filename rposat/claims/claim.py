@@ -38,7 +38,7 @@ class Claim:
     survives_larger_bonus: bool = False
     known_false: bool = False
     line: int | None = None
-    failure_event: bool = False
+    failure_event: bool | float = False
     on_request: bool = False
     units: Units | None = None
     premises: tuple["Claim", ...] = ()  # those of `given` that came as claims, and not as ids
@@ -152,7 +152,7 @@ def claim(
     survives_larger_bonus: bool = False,
     known_false: bool | None = None,
     line: int | None = None,
-    failure_event: bool = False,
+    failure_event: bool | float = False,
     on_request: bool = False,
     units: Units | None = None,
 ) -> Callable[[Check], Claim]:
@@ -167,7 +167,8 @@ def claim(
     survives_larger_bonus  it rests on the bonus, and is still owed when `bonus_scale` is above 1
     known_false      a violation fails no run. By default, if the id ends in -printed
     line             the line of the algorithm that it recomputes
-    failure_event    the paper allows it to fail, rarely, and then owes none of its likely statements
+    failure_event    the paper allows it to fail, rarely, and then owes none of its likely statements. A number
+                     is the share of δ that it may take. By default the events share δ equally
     on_request       the paper's default spec does not owe it
     units            "costs" or "rewards", for all that it reads and says. By default the paper's
 

@@ -291,3 +291,12 @@ def test_a_case_may_name_another_agent_and_its_spec():
     changes = {"claims": [adds_up, near, below, extra], "suites": {"audit": cases}}
     audit = audited(specs=[Spec("zero", owes=extra, agents="compiled")], **changes)
     assert (list(audit.runs["other"]), audit.claims["q-is-zero"].outcome) == (["q-is-zero"], "held")
+
+
+@pytest.mark.parametrize(
+    ("shares", "allowed"), [((True, True), [0.05, 0.05, 0.1]), ((1.0, 0.5), [0.1, 0.05, 0.15])]
+)
+def test_calibrate_allows_each_failure_event_its_share(shares, allowed):
+    events = [replace(near, id=id, failure_event=share) for id, share in zip("ab", shares, strict=True)]
+    found = rposat.calibrate(SMALL, 5, paper=replace(PAPER, claims=events), runs=2, workers=1)
+    assert [rate.bound for rate in found.events.values()] == pytest.approx(allowed)

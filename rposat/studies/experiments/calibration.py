@@ -66,7 +66,7 @@ class Rate:
 
 @dataclass(frozen=True)
 class Calibration(Measurement):
-    """`events` has the failure events, which share δ equally, then their union and the likely claims."""
+    """`events` has the failure events, each against its share of δ, then their union and the likely claims."""
 
     kind, observations = "calibrate", "sightings"
 
@@ -139,11 +139,14 @@ def calibrate(
     seen = over_seeds(
         partial(_sightings, paper, mdp, player, settings, radius_scale), seeds, workers, progress
     )
+    shares = {id: paper.catalogue.claims[id].failure_event for id in failure_events}
+    allowed = {id: delta / len(shares) if share is True else delta * share for id, share in shares.items()}
+    union = max(settings.delta, round(sum(allowed.values()), 12))
     events = {
         id: _rate(
             [run[id] for run in seen],
             seeds,
-            settings.delta / len(failure_events) if id in failure_events else settings.delta,
+            allowed.get(id, union),
             confidence,
             paper.catalogue.claims.get(id),
         )

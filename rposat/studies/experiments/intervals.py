@@ -39,7 +39,7 @@ def frequency(count: int, runs: int, confidence: float) -> Frequency:
 
 def runs_needed(rate: float, confidence: float) -> int:
     """The fewest runs that, with no failure among them, put the upper limit at or below `rate`."""
-    return ceil(log((1 - confidence) / 2) / np.log1p(-rate))
+    return ceil(log((1 - confidence) / 2) / np.log1p(-rate)) if rate < 1 else 1
 
 
 def band(samples: ArrayLike, confidence: float) -> np.ndarray:
