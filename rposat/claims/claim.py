@@ -167,8 +167,8 @@ def claim(
     survives_larger_bonus  it rests on the bonus, and is still owed when `bonus_scale` is above 1
     known_false      a violation fails no run. By default, if the id ends in -printed
     line             the line of the algorithm that it recomputes
-    failure_event    the paper allows it to fail, rarely, and then owes none of its likely statements. A number
-                     is the share of δ that it may take. By default the events share δ equally
+    failure_event    the paper allows it to fail, rarely, and then owes none of its likely statements.
+                     A number is the share of δ that it may take. By default the events share δ equally
     on_request       the paper's default spec does not owe it
     units            "costs" or "rewards", for all that it reads and says. By default the paper's
 

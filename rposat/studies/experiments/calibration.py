@@ -66,7 +66,7 @@ class Rate:
 
 @dataclass(frozen=True)
 class Calibration(Measurement):
-    """`events` has the failure events, each against its share of δ, then their union and the likely claims."""
+    """`events` has the failure events, each against its share of δ, their union, and the likely claims."""
 
     kind, observations = "calibrate", "sightings"
 
