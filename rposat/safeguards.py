@@ -11,7 +11,7 @@ from rposat.errors import InputError
 from rposat.plugin.load import AnyPaper, load_paper
 from rposat.plugin.loaded import LoadedPaper
 from rposat.plugin.mutants import Mutant
-from rposat.running.cases import play
+from rposat.running.cases import play, play_for_what_is_owed
 from rposat.running.replay import replay
 
 # No agent causes a failure event. It is shown to fire with a radius this much smaller.
@@ -69,7 +69,10 @@ def _fired(paper: LoadedPaper) -> set[str]:
     for mutant in (one for one in paper.mutants.values() if isinstance(one, Mutant)):
         agent = paper.shipped(mutant.name, mutant.agent)
         for case in paper.suite("mutants", agent, paper.catalogue.spec(agent.spec)):
-            result = play(paper, replace(case.with_options(agent=agent, **mutant.options), advise=False))
+            # Where a claim is not owed, the paper's own agent may violate it too.
+            result = play_for_what_is_owed(
+                paper, replace(case.with_options(agent=agent, **mutant.options), advise=False)
+            )
             fired |= {id for id, claim in result.items() if claim.first_violation}
     return fired
 
@@ -94,7 +97,9 @@ def _empty_proof(paper: LoadedPaper, id: str) -> str | None:
     from rposat.algebra.safeguards import idle_constants, premises_can_hold  # it loads sympy
 
     proof = paper.proofs[id]
-    if (found := proof.check()).outcome != proof.expected:
+    with paper.located():
+        found = proof.check()
+    if found.outcome != proof.expected:
         return f"{id} is {found.outcome}, not {proof.expected}. {found.detail}"
     if proof.expected == "proved" and not premises_can_hold(proof):
         return (

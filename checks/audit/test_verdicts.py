@@ -31,19 +31,19 @@ def test_support_needs_exercise_with_two_of_everything():
 
 def test_a_run_refutes_but_a_snapshot_does_not_refute_what_holds_with_high_probability():
     reckless = short_run(bonus_scale=0.001)
-    assert verdict("eq-12", short_run(), reckless) == "unexercised"  # its bonus is not the paper's
+    assert verdict("eq-12", short_run(), reckless) == "violated"  # and not refuted, as its bonus is scaled
     as_stated = replace(reckless, settings=replace(reckless.settings, bonus_scale=1))
     assert verdict("eq-12", short_run(), as_stated) == "refuted"
     from_snapshot = rposat.run(RANDOM, snapshot=rposat.snapshot(RANDOM, 10**6), bonus_scale=0.001)
     from_snapshot = replace(from_snapshot, settings=replace(from_snapshot.settings, bonus_scale=1))
     assert from_snapshot["sandwich"].outcome == "violated"
-    assert verdict("eq-12", short_run(), from_snapshot) == "unexercised"
+    assert verdict("eq-12", short_run(), from_snapshot) == "violated"
 
 
 def test_no_run_refutes_an_order_or_a_probability():
     reckless = short_run(bonus_scale=0.001)
     assert reckless["estimation-error"].outcome == "violated"
-    assert verdict("lemma-5.1", reckless) == "unexercised"
+    assert verdict("lemma-5.1", reckless) == "violated"
 
 
 def test_a_witness_must_replay_and_be_of_the_right_kind():

@@ -21,6 +21,10 @@ from rposat.trace.block import block_of
 from rposat.trace.quantity import exposed, shapes_reported
 from rposat.user_code import described
 
+_CANNOT_COMPILE = (
+    "numba cannot compile the agent. Each of its functions must be under @rposat.compiled.inlined, "
+    "and may allocate nothing. It says:"
+)
 Tables = tuple[np.ndarray, ...]
 
 
@@ -128,7 +132,8 @@ class CompiledAgent:
                 ) < B:
                     learner = learner.with_larger_pool()
             except NumbaError as error:
-                raise InputError(f"numba cannot compile the agent. {error}") from None
+                cause = "\n".join([line for line in str(error).splitlines() if line.strip()][1:4])
+                raise InputError(f"{_CANNOT_COMPILE}\n{cause:.600}") from None
             block = block_of(played._asdict() | arrays, single_precision=False)
             yield reported.values_in_costs(block) if self.maximises else block
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from inspect import getdoc
-from typing import Any, Literal, cast
+from typing import Any, Literal, cast, get_args
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from rposat.claims.comparison import Comparison, Relation
 from rposat.claims.evidence import Evidence
 from rposat.claims.in_rewards import in_rewards
 from rposat.claims.rewards import worded
+from rposat.claims.tolerance import Size
 from rposat.claims.unclipped import clipped
 from rposat.errors import InputError, unknown
 from rposat.trace import Settings, reported
@@ -79,7 +80,7 @@ class Claim:
         try:
             found = self.check(in_rewards(run) if self.units == "rewards" else run)
             comparisons = list(found) if isinstance(found, Iterator | list | tuple) else [found]
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if self.check.__module__.startswith("rposat."):
                 raise
             raise InputError(f"The claim {self.id} raised {described(error)}") from error
@@ -97,6 +98,10 @@ class Claim:
             raise InputError(
                 f"The claim {self.id} must return at_most(…), equal(…) or the like, "
                 f"not {type(comparison).__name__}."
+            )
+        if comparison.size not in get_args(Size):
+            raise InputError(
+                f"In the claim {self.id}: {unknown('size', str(comparison.size), get_args(Size))}"
             )
         shape = getattr(comparison.left, "shape", ())
         if shape[-1:] != (episodes,):

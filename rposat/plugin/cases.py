@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from rposat.agents.agent import Agent
 from rposat.claims.specs import Spec
+from rposat.errors import InputError
 from rposat.mdp import MDP
 from rposat.trace import Snapshot
 
@@ -30,6 +31,10 @@ class Case:
     options: Mapping[str, Any] = field(default_factory=dict)
     start: str | None = None
     advise: bool = True
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.options, Mapping):
+            raise InputError(f"The options of the case {self.name} must be a dict, not {self.options!r:.60}.")
 
     @property
     def bonus_scale(self) -> float:

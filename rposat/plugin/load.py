@@ -1,8 +1,11 @@
 """Finding a paper by its name."""
 
+import inspect
 import re
 import sys
+from collections import Counter
 from collections.abc import Mapping
+from dataclasses import fields
 from functools import lru_cache
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -110,10 +113,40 @@ def _refuse_faults(paper: LoadedPaper) -> None:
         given = getattr(declared, name) or base
         if not (isinstance(given, type) and issubclass(given, base)):
             raise InputError(f"Its {name} must be a subclass of {base.__module__}.{base.__name__}.")
+    _refuse_faulty_settings(paper.settings)
+    if isinstance(declared.specs, Mapping):
+        raise InputError("Its specs must be a list.")
+    if declared.witnesses and not Path(declared.witnesses).is_dir():
+        raise InputError(f"Its witnesses, {declared.witnesses}, are not a folder.")
+    _refuse_shared_names(paper)
     if not paper.agents:
         raise InputError('It needs an agent, as in agents={"mine": MyAgent}.')
     for name in (name for spec in declared.specs for name in spec.agents if name not in declared.agents):
         raise unknown("agent", name, declared.agents)
+
+
+def _refuse_faulty_settings(kind: type[Settings]) -> None:
+    if inspect.get_annotations(kind) and "__dataclass_fields__" not in vars(kind):
+        raise InputError(
+            f"Put @dataclass(frozen=True) above {kind.__name__}, so that its fields are settings."
+        )
+    for field in fields(kind)[1:]:
+        if not isinstance(field.default, bool | int | float | str):
+            raise InputError(
+                f"The setting {field.name} needs a default that is a number, text, True or False."
+            )
+    kind(1).outside_premises()
+
+
+def _refuse_shared_names(paper: LoadedPaper) -> None:
+    """Python keeps one module of each name, so one of two papers would run on the other's neighbour."""
+    folders = {Path(one.home.folder).resolve() for one in paper.lineage if one.home and one.home.source}
+    homes = {Path(one.home.place).resolve() for one in paper.lineage if one.home}
+    names = Counter(file.stem for folder in folders for file in folder.glob("*.py") if file not in homes)
+    for name in (name for name, count in names.items() if count > 1 and name in sys.modules):
+        raise InputError(
+            f"It and a paper that it extends each have a neighbour {name}.py. Rename one of them."
+        )
 
 
 @lru_cache(maxsize=32)

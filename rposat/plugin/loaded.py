@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ from rposat.agents.agent import Agent
 from rposat.agents.loop import CompiledAgent
 from rposat.agents.outside import Outside
 from rposat.claims.catalogue import Catalogue
+from rposat.claims.claim import Claim
 from rposat.claims.specs import Spec
 from rposat.default import DEFAULT_PAPER
 from rposat.errors import InputError, unknown
@@ -90,13 +92,28 @@ class LoadedPaper:
     def agents(self) -> dict[str, Agent]:
         """The first is the default."""
         own = {name: self.shipped(name, agent) for name, agent in self.declared.agents.items()}
+        if not self.base:
+            return own
+        # An agent that owed the base paper's default spec owes this paper's.
+        theirs, ours = self.base.catalogue.default_spec, self.catalogue.default_spec
+        inherited = {name: one for name, one in self.base.agents.items() if name not in own}
         return own | {
-            name: one for name, one in (self.base.agents if self.base else {}).items() if name not in own
+            name: replace(one, spec=ours) if one.spec == theirs else one for name, one in inherited.items()
         }
 
     @property
     def default_agent(self) -> Agent:
         return next(iter(self.agents.values()))
+
+    def agents_meant_by(self, claim: Claim) -> list[Agent]:
+        """The paper makes a claim of its first agent.
+
+        One that is on request, it makes of those that owe it too.
+        """
+        owing = (
+            one for one in self.agents.values() if claim.id in (self.catalogue.spec(one.spec).owes or ())
+        )
+        return [self.default_agent, *(owing if claim.on_request else ())]
 
     def shipped(self, name: str, agent: Any) -> Agent:
         """A class or CompiledAgent of this paper's, which is in its units and reports its quantities."""
@@ -163,8 +180,19 @@ class LoadedPaper:
         given = [paper.declared.extras[name] for paper in self.lineage if name in paper.declared.extras]
         return _imported(given[0]) if given else default
 
-    def located(self) -> Any:
-        return located(f"The paper {self.named or self.id}")
+    @contextmanager
+    def located(self) -> Iterator[None]:
+        """Around whatever reads what the paper declares, or calls its code.
+
+        Any fault there is the paper's.
+        """
+        with located(f"The paper {self.named or self.id}"):
+            try:
+                yield
+            except InputError:
+                raise
+            except (Exception, SystemExit) as error:
+                raise InputError(described(error)) from error
 
     @cached_property
     def fingerprint(self) -> str:
@@ -186,7 +214,8 @@ class LoadedPaper:
         replaced = [
             id for id in base.catalogue.claims if id in self.catalogue.own and not self._is_same(id, base)
         ]
-        waived = self.catalogue.specs[self.catalogue.default_spec].waives
+        before, now = (one.catalogue.spec(one.catalogue.default_spec).owes or () for one in (base, self))
+        waived = [id for id in before if id not in now]
         fates = dict.fromkeys(waived, "waived") | dict.fromkeys(replaced, "replaced")
         fallen = self.catalogue.falling_with(id for id in fates if id in base.catalogue.lines)
         lost = {id: f"Its claim {id} is {fate}." for id, fate in fates.items()}

@@ -38,6 +38,8 @@ def catalogue_of(paper: Paper, base: Catalogue | None, quantities: Iterable[Quan
     declared = paper.claims if isinstance(paper.claims, Mapping) else {"The paper's claims": paper.claims}
     families: dict[str, list[Claim]] = {}
     for heading, members in declared.items():
+        if not isinstance(members, str | Claim | Iterable):
+            raise InputError(f"Its claims must be a list, not {members!r:.60}.")
         listed = [members] if isinstance(members, str | Claim) else members
         families[heading] = [_owed(one, inherited) if isinstance(one, str) else one for one in listed]
     own = by_id("claims", [one for members in families.values() for one in members], Claim)
@@ -82,6 +84,7 @@ def _specs_of(paper: Paper, base: Catalogue | None, own: Mapping[str, Claim]) ->
         required = [*(before.requires or ()), *(id for id in new if not own[id].known_false)]
         default = replace(
             default,
+            owes=None if base.specs[base.default_spec].owes is None else [*(before.owes or ()), *new],
             waives=[*(id for id in before.waives if id not in own), *default.waives],
             adds=[*before.adds, *default.adds],
             requires=required if default.requires is None else default.requires,

@@ -66,7 +66,9 @@ class Statement:
         kind, _, number = str(self.id).partition("-")
         usual = f"({number})" if kind == "eq" else f"{kind.capitalize()} {number}".rstrip()
         object.__setattr__(self, "title", self.title or usual)
-        if self.nature not in REFUTED_BY:
+        if not isinstance(self.id, str):
+            raise InputError(f"A statement's id is text, such as lemma-1, not {self.id!r:.60}.")
+        if str(self.nature) not in REFUTED_BY:
             raise InputError(f"In the statement {self.id}: {unknown('nature', str(self.nature), REFUTED_BY)}")
         if self.nature == "definition" and (self.claims or self.proofs or self.witnesses):
             raise InputError(

@@ -10,6 +10,7 @@ from rposat.studies.audit.agent_findings import AgentAudit
 from rposat.studies.audit.findings import Audit
 
 INHERITED = {
+    "no longer holds": "these held, and fail for the new agent",
     "carries over": "these carry over, as nothing that they rest on has changed",
     "needs a new argument": "these need a new argument, as they rest on something that has changed",
 }

@@ -33,6 +33,8 @@ def show_falsification(search: Falsification, saved_as: str, flags: list[str]) -
         say(f"The statement has other claims, which were not searched: {', '.join(search.unsearched)}.")
     if search.witness and search.replay:
         say(f"The smallest witness: {_sizes(search.witness)}.")
+        if search.out_of_time:
+            say("Time ran out while it was being shrunk. With more --seconds it may get smaller.")
         say(f"{search.replay.detail}\n{_meaning(search.replay)}")
         say(f"Check it again with: {command('replay', saved_as, *flags)}")
         verdict = f"Falsified. The witness is in {saved_as}."

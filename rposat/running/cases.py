@@ -2,19 +2,29 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from inspect import signature
 from typing import Any
 
 from rposat.agents.agent import Agent
 from rposat.claims.claim import Claim
+from rposat.errors import InputError, unknown
 from rposat.mdp import load_mdp
 from rposat.plugin.cases import Case
 from rposat.plugin.loaded import LoadedPaper
 from rposat.running.result import Result
 from rposat.running.run import run
 
+_OPTIONS = [
+    name
+    for name in signature(run).parameters
+    if name[0] != "_" and name not in ("mdp", "episodes", "paper", "snapshot")
+]
+
 
 def play(paper: LoadedPaper, case: Case) -> Result:
     """The paper comes first, so that a worker has loaded its file before it meets the classes in it."""
+    for name in case.options.keys() - _OPTIONS:
+        raise InputError(f"In the case {case.name}: {unknown('option', str(name), _OPTIONS)}")
     mdp, options = load_mdp(case.mdp, start=case.start), {"require": "none", **case.options}
     return run(mdp, case.episodes, paper=paper, snapshot=case.snapshot, _advise=case.advise, **options)
 

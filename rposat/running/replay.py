@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from math import isfinite
 from typing import Any
 
-from rposat.agents.agent import Agent, Player
+from rposat.agents.agent import Agent
 from rposat.agents.seeding import GlobalDraws
 from rposat.claims.claim import Claim
 from rposat.claims.outcomes import ClaimResult
@@ -94,7 +94,9 @@ def replay(
         "float64",
         *_by_its_margin(witness, claim, result),
     )
-    as_stated = witness.settings.as_stated and player.play in _stated_of(paper, claim)
+    as_stated = witness.settings.as_stated and any(
+        player.play == one.play for one in paper.agents_meant_by(claim)
+    )
     statement = claim.worded(claim.statement, trial.in_rewards)
     return Replay(
         witness.kind, claim.id, confirmed, arithmetic, detail, witness.note, result, statement, as_stated
@@ -117,14 +119,6 @@ def trial_of(paper: LoadedPaper, witness: Witness, claim: Claim, agent: Agent) -
         probe=agent if agent.compiled and agent.paper else None,
         in_rewards=agent.maximises or paper.in_rewards,
     )
-
-
-def _stated_of(paper: LoadedPaper, claim: Claim) -> list[Player]:
-    """The agent that the paper makes this claim of: its first, unless it is on request and others owe it."""
-    owing = [
-        one.play for one in paper.agents.values() if claim.id in (paper.catalogue.spec(one.spec).owes or ())
-    ]
-    return [paper.default_agent.play, *owing * claim.on_request]
 
 
 def _agent_of(paper: LoadedPaper, witness: Witness, given: AnyAgent | None) -> Agent:

@@ -54,6 +54,7 @@ class Falsification:
     unconfirmed: int = 0
     agent: str = ""
     unsearched: tuple[str, ...] = ()
+    out_of_time: bool = False
 
     @property
     def exit_code(self) -> int:
@@ -148,6 +149,7 @@ def falsify(
         0 if witness or search.decided_precisely else len(search.found),
         player.name,
         _claims_of(paper, claim)[1:],
+        search.out_of_time,
     )
 
 
@@ -176,7 +178,7 @@ class _Search:
         self.paper, self.claim, self.agent = paper, claim, agent
         own = [] if claim.id in paper.catalogue.claims else [claim]
         self.replay = partial(replay, paper=paper, agent=agent, extra_claims=own)
-        self.decided_precisely = True
+        self.decided_precisely, self.out_of_time = True, False
         self.began, self.seconds, self.most_examples, self.progress = (
             time.monotonic(),
             seconds,
@@ -191,6 +193,7 @@ class _Search:
     def attempt(self, candidate: Witness) -> None:
         spent = (time.monotonic() - self.began) / self.seconds
         if spent > 1 and self.examples:
+            self.out_of_time = True
             raise _OutOfTime
         if self.progress:
             self.progress(int(100 * min(max(spent, self.examples / self.most_examples), 1)), 100)

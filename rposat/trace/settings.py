@@ -56,7 +56,9 @@ class Settings:
                 raise InputError(f"{name} must be true or false, not {value!r}.")
             if type(field.default) is float and not (isinstance(value, Real) and isfinite(value)):
                 raise InputError(f"{name} must be a finite number, not {value!r}.")
-            if isinstance(field.default, bool | float):
+            if type(field.default) is int:
+                object.__setattr__(self, name, integer(name, value))
+            if isinstance(field.default, bool | float | str):
                 object.__setattr__(self, name, type(field.default)(value))
         object.__setattr__(self, "episodes", whole_number("episodes", self.episodes))
 

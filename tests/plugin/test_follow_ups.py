@@ -7,6 +7,7 @@ import pytest
 
 import rposat
 from rposat import Spec, Statement, claim, equal
+from rposat.running.witness import Witness, save_witness
 from tests.plugin import toy
 from tests.plugin.toy import Averager, adds_up, below, squares
 
@@ -54,8 +55,12 @@ def test_a_replaced_statement_takes_the_proofs_above_it_along():
 
 @pytest.mark.parametrize(
     "declared",
-    [{"claims": [half_sums]}, {"specs": [Spec("next", waives=adds_up)]}],
-    ids=["replaced", "waived"],
+    [
+        {"claims": [half_sums]},
+        {"specs": [Spec("next", waives=adds_up)]},
+        {"specs": [Spec("next", owes=["near", below])]},
+    ],
+    ids=["replaced", "waived", "left out"],
 )
 def test_what_is_derived_from_another_line_is_not_credited_though_it_holds(declared):
     audit = audited(agents={"halves": Halves}, **declared)
@@ -96,3 +101,47 @@ def test_a_third_paper_does_not_win_back_what_the_second_lost():
         "no longer applies",
         "unexercised",
     )
+
+
+@claim("q-is-zero")
+def q_is_zero(run):
+    return rposat.at_most(run.q, 0.0, exercised=True)
+
+
+@pytest.mark.parametrize("specs", [[], [Spec("toy", owes=adds_up)]], ids=["every claim", "some"])
+def test_an_inherited_agent_owes_the_follow_ups_claims(specs):
+    paper = rposat.Paper(id="next", title="", extends=replace(BASE, specs=specs), claims=[q_is_zero])
+    assert [claim.id for claim in rposat.run(toy.SMALL, 1500, paper=paper).failed] == ["q-is-zero"]
+
+
+class Idle(Averager):
+    def update(self, *episode):
+        super().update(*episode)
+        self.q[:] = 0
+
+
+def test_a_witness_against_the_base_agent_does_not_refute_a_lemma_that_the_new_one_meets(tmp_path):
+    false = replace(q_is_zero, known_false=True)
+    save_witness(
+        Witness("q-is-zero", rposat.load_mdp("bandit:costs=1"), toy.Settings(20), 0, paper="toy"),
+        tmp_path / "w.json",
+    )
+    statements = [Statement("lemma-1", "", claims=false, witnesses="w")]
+    base = replace(toy.PAPER, claims=[false], statements=statements, witnesses=tmp_path)
+    audit = rposat.audit(
+        paper=rposat.Paper(id="next", title="", extends=base, agents={"idle": Idle}), workers=1
+    )
+    assert (audit.changed, audit.statements["lemma-1"].verdict) == ({"lemma-1": "refuted"}, "supported")
+
+
+def test_a_lemma_that_the_new_agent_breaks_does_not_carry_over():
+    base = replace(
+        toy.PAPER,
+        agents={"idle": Idle},
+        claims=[q_is_zero],
+        statements=[Statement("lemma-1", "", claims=q_is_zero)],
+    )
+    audit = rposat.audit(
+        paper=rposat.Paper(id="next", title="", extends=base, agents={"x": Averager}), workers=1
+    )
+    assert (audit.inheritance, audit.exit_code) == ({"lemma-1": "no longer holds"}, 1)

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -60,8 +61,9 @@ def test_a_paper_with_a_home_is_sent_by_its_name():
     [
         ("always", [], "refuted"),
         ("likely", [near], "refuted"),
-        ("likely", [], "unexercised"),
-        ("order", [near], "unexercised"),
+        ("likely", [], "violated"),
+        ("order", [near], "violated"),
+        ("always", [replace(near.shrunk(0), id="early")], "refuted"),
     ],
 )
 def test_one_run_refutes_only_what_it_can(nature, events, verdict):
@@ -73,7 +75,7 @@ def test_one_run_refutes_only_what_it_can(nature, events, verdict):
 def test_a_scaled_bonus_refutes_nothing():
     statements = [Statement("lemma-1", "", claims=q_is_zero)]
     audit = audited(claims=[q_is_zero], statements=statements, suites={"audit": source.CASES[1:]})
-    assert (verdicts(audit), audit.failures) == ({"lemma-1": "unexercised"}, ["q-is-zero is violated"])
+    assert (verdicts(audit), audit.failures) == ({"lemma-1": "violated"}, ["q-is-zero is violated"])
 
 
 @pytest.mark.parametrize(
@@ -136,6 +138,15 @@ def test_statements_may_be_a_toml_table(tmp_path):
         ({"extras": {"hint": print}}, "Did you mean hints"),
         ({"settings": dict}, "must be a subclass"),
         ({"proofs": "no_such_module:PROOFS"}, "Cannot import no_such_module"),
+        ({"claims": None}, "claims must be a list"),
+        ({"specs": {"a": Spec("a")}}, "specs must be a list"),
+        ({"witnesses": Path("no-such-folder")}, "not a folder"),
+        ({"suites": {"audit": lambda: []}}, "TypeError"),
+        ({"proofs": [replace(source.squares, argument=lambda: 1 / 0)]}, "ZeroDivisionError"),
+        (
+            {"settings": type("Plain", (rposat.BaseSettings,), {"__annotations__": {"c": float}})},
+            "Put @dataclass",
+        ),
         ({"extends": PAPER}, "id of a paper that it extends"),
     ],
 )
@@ -300,3 +311,76 @@ def test_calibrate_allows_each_failure_event_its_share(shares, allowed):
     events = [replace(near, id=id, failure_event=share) for id, share in zip("ab", shares, strict=True)]
     found = rposat.calibrate(SMALL, 5, paper=replace(PAPER, claims=events), runs=2, workers=1)
     assert [rate.bound for rate in found.events.values()] == pytest.approx(allowed)
+
+
+def test_a_run_with_a_scaled_bonus_supports_nothing():
+    audit = audited(
+        suites={"audit": source.CASES[1:]},
+        statements=[Statement("lemma-1", "", claims=adds_up)],
+        claims=[adds_up],
+    )
+    assert (audit.claims["sums"].outcome, verdicts(audit), audit.exit_code) == (
+        "held",
+        {"lemma-1": "unexercised"},
+        3,
+    )
+
+
+def test_a_mutants_run_refutes_nothing():
+    cases = [*source.CASES, Case("wrong", SMALL, 1500, options={"agent": "doubles"})]
+    assert verdicts(audited(suites={"audit": cases}))["lemma-2"] == "supported"
+
+
+def test_a_violated_claim_withholds_a_proof_and_a_refuted_lemma_is_named_above_it():
+    statements = [
+        Statement("lemma-1", "", claims=q_is_zero),
+        Statement("lemma-2", "", "order", claims=q_is_zero, proofs="squares"),
+        Statement("lemma-3", "", claims=adds_up, rests_on="lemma-1"),
+    ]
+    audit = audited(claims=[adds_up, q_is_zero], statements=statements)
+    assert verdicts(audit)["lemma-2"] == "violated"
+    assert audit.statements["lemma-3"].because.endswith("uses what is refuted: Lemma 1.")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (
+            {"suites": {"audit": [Case("a", SMALL, 1, options={"seed": 1})]}},
+            "In the case a: Unknown option 'seed'",
+        ),
+        (
+            {"claims": [claim("a")(lambda run: at_most(run.q, 1, size="big"))], "statements": []},
+            "Unknown size",
+        ),
+        (
+            {"claims": [claim("a")(lambda run: sys.exit(0))], "statements": []},
+            "The claim a raised SystemExit",
+        ),
+    ],
+)
+def test_a_fault_that_shows_only_in_a_run_is_bad_input_too(changes, message):
+    with pytest.raises(InputError, match=message):
+        audited(**changes)
+
+
+FOLLOWS = 'import knob, rposat\nPAPER = rposat.Paper(id="{}", title="", extends="{}:PAPER")'
+
+
+def test_a_sweep_runs_again_once_a_neighbour_of_the_base_paper_changes(toy):
+    Path("knob.py").write_text("F = 1")
+    Path("base.py").write_text(FOLLOWS.format("base", "toy.py"))
+    Path("top.py").write_text(FOLLOWS.format("top", "base.py").replace("knob, ", ""))
+    Path("sweep.toml").write_text(f'paper = "top.py:PAPER"\nmdp = "{SMALL}"\nepisodes = 10')
+    assert [rposat.sweep("sweep.toml", workers=1).reused for _ in range(2)] == [0, 1]
+    Path("knob.py").write_text("F = 2")
+    assert rposat.sweep("sweep.toml", workers=1).reused == 0
+
+
+def test_two_papers_may_not_each_have_a_neighbour_of_one_name(toy, cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "knob", np)
+    for folder, base in (("one", "../toy.py"), ("two", "../one/one.py")):
+        Path(folder).mkdir()
+        Path(folder, "knob.py").write_text("")
+        Path(folder, f"{folder}.py").write_text(FOLLOWS.format(folder, base))
+    assert "each have a neighbour knob.py" in cli("claims --paper two/two.py:PAPER").err

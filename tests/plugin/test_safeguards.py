@@ -33,6 +33,11 @@ def test_a_claim_that_nothing_violates_is_named():
     assert fault.startswith("No mutant and no witness violates trivial")
 
 
+def test_a_mutant_that_changes_nothing_shows_nothing():
+    """The correct agent violates `below` too, where its bonus is scaled down."""
+    assert len(faults(mutants=[rposat.Mutant("same", PAPER.agents["averager"], "below")])) == 2
+
+
 def contradictory(one=1):
     d = Derivation()
     y, z = Symbol("y", real=True), Symbol("z", real=True)

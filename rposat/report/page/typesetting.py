@@ -33,7 +33,7 @@ class Typesetter:
         """LaTeX that matplotlib's mathtext cannot set is shown as it was typed."""
         try:
             layout = _laid_out(source)
-        except ValueError:
+        except (ValueError, RecursionError):
             return Markup("<code>{}</code>").format(printable(source))
         self._outlines |= layout.outlines
         left, bottom, right, top = layout.box

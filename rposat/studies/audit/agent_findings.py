@@ -1,5 +1,6 @@
 """What becomes of each statement under another agent than the paper's, or in a follow-up paper."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,9 +10,10 @@ from rposat.claims.selection import Selection
 from rposat.plugin.statements import Statement
 from rposat.running.documents import plain
 from rposat.running.pooling import pooled
-from rposat.running.result import ALL_WELL, UNEXERCISED, VIOLATION
+from rposat.running.replay import Replay
+from rposat.running.result import ALL_WELL, UNEXERCISED, VIOLATION, Result
 from rposat.studies.audit.findings import Audit
-from rposat.studies.audit.verdicts import put_to_the_test
+from rposat.studies.audit.verdicts import as_stated, put_to_the_test
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +53,27 @@ class AgentAudit(Audit):
         found = {id: self._obstacle(one) for id, one in self.paper.outline.statements.items()}
         return {id: reason for id, reason in found.items() if reason} | dict(self.paper.outline.obsolete)
 
+    @cached_property
+    def telling_runs(self) -> list[Result]:
+        return list(self.runs.values())
+
+    @property
+    def telling_witnesses(self) -> Mapping[str, Replay]:
+        """A witness is a run of the reference.
+
+        It says nothing of a claim that has held here, or been replaced.
+        """
+        inherited = self.paper.base.witnesses if self.paper.base else {}
+        return {
+            name: found
+            for name, found in self.witnesses.items()
+            if not (found.subject in self.claims and self.claims[found.subject].outcome == "held")
+            and not (
+                found.subject in self.paper.catalogue.own
+                and inherited.get(name) == self.paper.witnesses[name]
+            )
+        }
+
     @property
     def is_of_a_follow_up(self) -> bool:
         return self.reference.paper is not self.paper
@@ -65,6 +88,11 @@ class AgentAudit(Audit):
                 return "replaced" if id in before else "new"
             if id in self.obstacles:
                 return "no longer applies"
+            now, then = (
+                one.statements[id].verdict in ("refuted", "violated") for one in (self, self.reference)
+            )
+            if now and not then:
+                return "no longer holds"
             return "needs a new argument" if self._why_unsettled(id) else "carries over"
 
         return {id: fate(id) for id in self.judged} if self.is_of_a_follow_up else {}
@@ -105,7 +133,7 @@ class AgentAudit(Audit):
         possible = {id for run in self.runs.values() for id in run.required if id in self.spec.if_possible}
         overdue = set(self.unexercised) & {*self.spec.requires, *possible}
         if self.is_of_a_follow_up:  # its own statements must be put to the test, as any paper's must
-            outline, runs = self.paper.outline, list(self.runs.values())
+            outline, runs = self.paper.outline, as_stated(self.telling_runs)
             own = [outline.statements[id] for id in self.judged if id not in outline.inherited]
             overdue |= {id for one in own for id in one.claims if not put_to_the_test(id, runs)}
         return VIOLATION if self.failures else UNEXERCISED if overdue else ALL_WELL

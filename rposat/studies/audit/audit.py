@@ -90,6 +90,12 @@ def _audit_agent(
 ) -> AgentAudit:
     chosen = select(paper.catalogue, agent.spec if spec is None else spec, None, None, from_snapshot=True)
     claims = _evidence_of_any_agent(paper, chosen)
+    if against is not paper and options["suite"] in paper.declared.suites:
+        for case in paper.suite(options["suite"], agent, paper.catalogue.spec(chosen.name)):
+            if "agent" in case.options:
+                raise InputError(
+                    f"The case {case.name} names an agent, but a follow-up's audit plays only its first."
+                )
     cases = suite_for(paper, agent, chosen.name, claims.values(), **options)
     theirs = claims if against is paper else _evidence_of_any_agent(against, None)
     twins = [case.with_options(claims=[*theirs.values()]) for case in cases]
@@ -215,7 +221,9 @@ def _scope(paper: LoadedPaper, only: Iterable[str] | None) -> _Scope:
 
 
 def _check_proofs(paper: LoadedPaper, ids: Sequence[str]) -> dict[str, ProofResult]:
-    return {id: paper.proofs[id].check() for id in ids}
+    proofs = paper.proofs
+    with paper.located():
+        return {id: proofs[id].check() for id in ids}
 
 
 def _replay(paper: LoadedPaper, names: Sequence[str]) -> dict[str, Replay]:

@@ -14,7 +14,7 @@ from rposat.running.pooling import pooled
 from rposat.running.replay import Replay
 from rposat.running.result import ALL_WELL, INTERRUPTED, UNEXERCISED, VIOLATION, Result
 from rposat.schema import Record, validated
-from rposat.studies.audit.verdicts import Judgement, is_full_size, judge_statement, put_to_the_test
+from rposat.studies.audit.verdicts import Judgement, as_stated, is_full_size, judge_statement, put_to_the_test
 
 
 def recorded_verdicts(paper: LoadedPaper) -> dict[str, str] | None:
@@ -47,7 +47,31 @@ class Audit:
 
     @cached_property
     def statements(self) -> dict[str, Judgement]:
-        return {id: self._judge(id) for id in self.judged}
+        found, outline = {id: self._judge(id) for id in self.judged}, self.paper.outline
+        refuted = [id for id, one in found.items() if one.verdict == "refuted"]
+        for id, one in found.items():
+            below = ", ".join(
+                outline.statements[other].title for other in refuted if other in outline.foundations[id]
+            )
+            if below and one.verdict in ("proved", "supported"):
+                found[id] = replace(
+                    one, because=f"{one.because} Its printed argument uses what is refuted: {below}."
+                )
+        return found
+
+    @cached_property
+    def telling_runs(self) -> list[Result]:
+        """Each with only the claims that the paper makes of its agent."""
+        claims = self.paper.catalogue.claims
+        meant = {id: [one.name for one in self.paper.agents_meant_by(claim)] for id, claim in claims.items()}
+        return [
+            replace(run, claims={id: run[id] for id in run if run.agent in meant.get(id, ())})
+            for run in self.runs.values()
+        ]
+
+    @property
+    def telling_witnesses(self) -> Mapping[str, Replay]:
+        return self.witnesses
 
     @property
     def obstacles(self) -> Mapping[str, str]:
@@ -101,12 +125,16 @@ class Audit:
     def unexercised(self) -> list[str]:
         """The claims that no run with S, A, H ≥ 2 put to the test, and no witness violates."""
         witnessed = {replayed.subject for replayed in self.witnesses.values() if replayed.as_stated}
-        runs, is_common = list(self.runs.values()), self.paper.catalogue.is_common
+        runs, is_common = self.telling_runs, self.paper.catalogue.is_common
         named = {id for statement in self.judged for id in self.paper.outline.statements[statement].claims}
         own = [
             id for id in dict.fromkeys([*self.claims, *self.never_run]) if id in named or not is_common(id)
         ]
-        return [id for id in own if id not in witnessed and not put_to_the_test(id, runs)]
+        return [
+            id
+            for id in own
+            if id not in witnessed and not put_to_the_test(id, as_stated(runs) if id in named else runs)
+        ]
 
     @property
     def never_run(self) -> list[str]:
@@ -171,8 +199,8 @@ class Audit:
             )
         # A proof or a witness carries over only if all that it rests on does.
         lost = self._why_unsettled(id)
-        evidence = ({}, {}) if lost else (self.proofs, self.witnesses)
-        found = judge_statement(self.paper, id, *evidence, list(self.runs.values()))
+        evidence = ({}, {}) if lost else (self.proofs, self.telling_witnesses)
+        found = judge_statement(self.paper, id, *evidence, self.telling_runs)
         statement = outline.statements[id]
         if lost and statement.nature != "definition" and (not statement.claims or id in outline.unsettled):
             runs = f"{found.because} " * bool(statement.claims)

@@ -11,7 +11,7 @@ from rposat.plugin.statements import REFUTED_BY, Derivation, Statement
 from rposat.running.replay import Replay
 from rposat.running.result import Result
 
-Verdict = Literal["refuted", "proved", "supported", "unexercised", "definition"]
+Verdict = Literal["refuted", "proved", "supported", "violated", "unexercised", "definition"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,11 @@ class Judgement:
 
 def is_full_size(run: Result) -> bool:
     return min(run.states, run.actions, run.horizon) >= 2
+
+
+def as_stated(runs: Sequence[Result]) -> list[Result]:
+    """A run that could not refute a statement is no support for it either."""
+    return [run for run in runs if run.settings.as_stated]
 
 
 def put_to_the_test(claim: str, runs: Sequence[Result]) -> bool:
@@ -71,15 +76,23 @@ def _verdict(
         if _refutes(paper, statement, run, claim):
             inside = " inside the good event," * bool(paper.catalogue.failure_events)
             return "refuted", f"{claim.id} is violated{inside} on {run.mdp}."
-    if statement.proofs and all(id in proofs and proofs[id].outcome == "proved" for id in statement.proofs):
+    # The paper allows a failure event, and whatever comes after one.
+    events = paper.catalogue.failure_events
+    against = [one for _, one in violations if one.id not in events and not _is_unlucky(one)]
+    is_proved = statement.proofs and all(
+        id in proofs and proofs[id].outcome == "proved" for id in statement.proofs
+    )
+    if is_proved and not against:
         return "proved", f"sympy checks {', '.join(statement.proofs)}."
     if violations:
         return (
-            "unexercised",
-            f"{violations[0][1].id} is violated, though not in a way that could refute this.",
+            "violated",
+            f"{(against or [violations[0][1]])[0].id} is violated, though not in a way that could refute "
+            "this.",
         )
-    if waiting := [id for id in statement.claims if not put_to_the_test(id, runs)]:
-        return "unexercised", f"No run with S, A, H ≥ 2 exercised {', '.join(waiting)}."
+    if waiting := [id for id in statement.claims if not put_to_the_test(id, as_stated(runs))]:
+        scaled = " and the paper's own bonus" * any(put_to_the_test(id, runs) for id in waiting)
+        return "unexercised", f"No run with S, A, H ≥ 2{scaled} exercised {', '.join(waiting)}."
     if not statement.claims:
         named = statement.proofs or statement.witnesses
         return "unexercised", "None of its evidence applies." if named else "It names no claim and no proof."
@@ -90,13 +103,14 @@ def _refutes(paper: LoadedPaper, statement: Statement, run: Result, claim: Claim
     """A run of the suite is a witness like any other, unless its bonus is scaled."""
     assert claim.first_violation
     events = paper.catalogue.failure_events
-    # What holds on every run needs no good event to have been checked.
     unlucky = claim.first_violation.after_failure_event
-    inside = claim.id not in events and (
-        unlucky is False or (unlucky is None and (statement.nature == "always" or not events))
-    )
+    inside = claim.id not in events and (statement.nature == "always" or unlucky is False or not events)
     kind = "snapshot" if run.from_episode else "run"
     return inside and run.settings.as_stated and _can_refute(paper, statement, kind)
+
+
+def _is_unlucky(claim: ClaimResult) -> bool:
+    return bool(claim.first_violation and claim.first_violation.after_failure_event)
 
 
 def _can_refute(paper: LoadedPaper, statement: Statement, kind: str) -> bool:

@@ -138,12 +138,17 @@ class Loader:
         self._mdp = cache(self._read_mdp)
         self._snapshot = cache(self._read_start)
         self._code = cache(self._read_code)
+        self._carried = cache(lambda *references: CarriedCode(references))
         self._recipe = cache(_try_recipe)
 
     def load(self, case: Case) -> LoadedCase:
         mdp, mdp_digest = self._mdp(case.mdp, case.horizon, case.start)
         named = [name for name in (case.paper, case.agent) if name and ":" in name]
         references, code = self._code(*named, *case.extra_claims)
+        with code.importable():
+            homes = [one.home for one in _paper_of(case, self._folder, references).lineage[1:]]
+        if bases := [home for home in homes if home and home.folder]:  # they have neighbours too
+            code = self._carried(*references.values(), *bases)
         with code.importable():
             paper = _paper_of(case, self._folder, references)
             start, start_digest = self._snapshot(paper, mdp, None if case.trace else case.snapshot_file)

@@ -30,6 +30,9 @@ SHORT = [
     # With one step, the regret bound bites within a few thousand episodes.
     Case("bandit", "bandit:costs=0.05/0.95", 4000),
     Case("smallest", SMALLEST, 2000, options={"delta": 0.5}),
+    # More actions and steps than any other, and a c of its own.
+    Case("wide", "random:states=3,actions=5,horizon=6", 600, options={"settings": {"c": 2.5}}),
+    Case("wide-small-bonus", "random:states=2,actions=4,horizon=5", 300, options={"bonus_scale": 0.001}),
     # A small bonus makes the values move at once, and a small c4 has references set.
     Case("small-bonus", UNEVEN, 1000, options={"bonus_scale": 0.01, "settings": {"c4": 0.001}}),
 ]
