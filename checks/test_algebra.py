@@ -1,8 +1,12 @@
 """One case per symbolic proof. An outcome that differs from the recorded one fails, in either direction."""
 
+from dataclasses import replace
+
 import pytest
 
 from rposat.algebra import PROOFS
+from rposat.algebra.kernel import Finding
+from rposat.papers.rpo_sat.proofs import lemma_b6_mirror_descent
 
 
 @pytest.mark.parametrize("id", PROOFS)
@@ -10,3 +14,11 @@ def test_proof(id):
     result = PROOFS[id].check()
     assert result.outcome == result.expected, f"{result.cites}: {result.statement}. {result.detail}"
     assert (result.witness_kind is not None) == (result.outcome == "refuted")
+    assert result.unconfirmed == (), "split each step that z3 cannot confirm"
+
+
+@pytest.mark.parametrize("outcome", ["undecided", "refuted"])
+def test_41_falls_with_40(outcome, monkeypatch):
+    broken = replace(PROOFS["omd-simplex"], argument=lambda: Finding(outcome, ""))
+    monkeypatch.setattr(lemma_b6_mirror_descent, "omd_simplex", broken)
+    assert PROOFS["omd-constant"].check().detail == f"Undecided: it uses omd-simplex, which is {outcome}."

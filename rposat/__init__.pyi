@@ -1,5 +1,6 @@
 from rposat import strategies as strategies
 from rposat.agents.loop import CompiledAgent as CompiledAgent
+from rposat.algebra.decide import decide as decide
 from rposat.claims.claim import claim as claim
 from rposat.claims.comparison import at_least as at_least
 from rposat.claims.comparison import at_most as at_most

@@ -94,17 +94,13 @@ def _fires_when_shrunk(paper: LoadedPaper, event: Claim) -> bool:
 
 
 def _empty_proof(paper: LoadedPaper, id: str) -> str | None:
-    from rposat.algebra.safeguards import idle_constants, premises_can_hold  # it loads sympy
+    from rposat.algebra.safeguards import idle_constants  # it loads sympy
 
     proof = paper.proofs[id]
     with paper.located():
         found = proof.check()
     if found.outcome != proof.expected:
         return f"{id} is {found.outcome}, not {proof.expected}. {found.detail}"
-    if proof.expected == "proved" and not premises_can_hold(proof):
-        return (
-            f"No small values were found that meet all the premises of {id}. If none can, it proves nothing."
-        )
     if (idle := idle_constants(proof)) is None:
         return (
             f"{id} has no constant to get wrong. Make each a keyword of its function, with its right value."

@@ -1,7 +1,9 @@
 """A proof as the rest of the harness sees it: a description, a way to check it, and the plain result."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 from rposat.algebra.kernel import Finding, Undecided
@@ -12,7 +14,12 @@ Expected = Literal["proved", "refuted"]
 
 @dataclass(frozen=True)
 class ProofResult:
-    """What the kernel found. `expected` is only what the catalogue recorded, and never affects `outcome`."""
+    """What the kernel found. `expected` is only what the catalogue recorded, and never affects `outcome`.
+
+    premises     of a proof, each with its name and its whole formula
+    steps        its algebraic steps, and `unconfirmed` those of it and its lemmas that z3 could not confirm
+    uses         the ids of the lemmas beneath it
+    """
 
     id: str
     cites: str
@@ -21,6 +28,10 @@ class ProofResult:
     expected: Expected
     detail: str
     witness_kind: WitnessKind | None
+    premises: tuple[str, ...] = ()
+    steps: int = 0
+    unconfirmed: tuple[str, ...] = ()
+    uses: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -35,10 +46,8 @@ class Proof:
 
     def check(self, **constants: Any) -> ProofResult:
         """Run the argument through the kernel. Keywords change constants of the statement."""
-        try:
-            found = self.argument(**constants)
-        except Undecided as reason:
-            found = Finding("undecided", f"Undecided: {reason}.")
+        found = _found(partial(self.argument, **constants)) if constants else self.finding()
+        premises = found.theorem.premises.items() if found.theorem else ()
         return ProofResult(
             self.id,
             self.cites,
@@ -47,7 +56,32 @@ class Proof:
             self.expected,
             found.detail,
             found.witness_kind,
+            tuple(f"{name}: {premise.in_full()}" for premise, name in premises),
+            found.steps,
+            found.unconfirmed,
+            found.uses,
         )
+
+    def finding(self) -> Finding:
+        """With its constants as stated. Within one check, a lemma that is used twice is run once."""
+        token = _findings.set(found := _findings.get({}))
+        try:
+            if self not in found:
+                found[self] = Finding("undecided", "Undecided: it uses itself.")
+                found[self] = _found(self.argument)
+            return found[self]
+        finally:
+            _findings.reset(token)
+
+
+_findings: ContextVar[dict[Proof, Finding]] = ContextVar("findings")
+
+
+def _found(argument: Callable[[], Finding]) -> Finding:
+    try:
+        return argument()
+    except Undecided as reason:
+        return Finding("undecided", f"Undecided: {reason}.")
 
 
 def proof(

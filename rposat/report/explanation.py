@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
+from rposat.algebra.proof import ProofResult
 from rposat.plugin.statements import Erratum
 from rposat.report.audit import READING
 from rposat.report.claims import claim_description, usage_text
@@ -57,7 +58,11 @@ def _errata(id: str, audit: Audit) -> list[Erratum]:
 def _show_statement(id: str, audit: Audit) -> None:
     statement, found = audit.paper.outline.statements[id], audit.statements[id]
     say(f"{statement.title}: {statement.says}", "bold")
-    say(f"Premises: {statement.given.removesuffix('.') or 'none'}.")
+    assumed = any(audit.proofs[one].premises for one in statement.proofs if one in audit.proofs)
+    say(
+        "Premises: "
+        f"{statement.given.removesuffix('.') or 'none'}{'. Its proofs assume more, listed below' * assumed}."
+    )
     if statement.rests_on:
         say(f"Rests on: {', '.join(statement.rests_on)}.")
     say()
@@ -105,9 +110,19 @@ def evidence_outcome(id: str, audit: Audit) -> str:
 def _show_evidence(ids: Iterable[str], audit: Audit) -> None:
     for id in ids:
         if id in audit.proofs:
-            say(f"proof {id}: {audit.proofs[id].outcome}. {audit.proofs[id].statement}.", indent=4)
+            _show_proof(audit.proofs[id])
         if id in audit.claims:
             say(
                 f"claim {id}: {evidence_outcome(id, audit)}. {audit.paper.catalogue.claims[id].statement}",
                 indent=4,
             )
+
+
+def _show_proof(proof: ProofResult) -> None:
+    say(f"proof {proof.id}: {proof.outcome}. {proof.statement}.", indent=4)
+    for premise in proof.premises:
+        say(f"given {premise}", indent=6)
+    if proof.uses:
+        say(f"using {', '.join(proof.uses)}", indent=6)
+    for step in proof.unconfirmed:
+        say(f"z3 could not confirm the step {step}", indent=6)

@@ -15,14 +15,18 @@ from sympy import (
     Max,
     Min,
     Mul,
+    Product,
     Sum,
     expand,
     expand_log,
     factorrat,
     floor,
     log,
+    sympify,
 )
 
+from rposat.algebra.kernel.building import substituted
+from rposat.algebra.kernel.numbers import is_delicate
 from rposat.algebra.kernel.signs import Signs, without_outer_sum
 from rposat.algebra.kernel.terms import Undecided, brief
 
@@ -43,11 +47,11 @@ class NormalForm:
 
     def terms(self, expression: Expr) -> list[Expr]:
         """Products that add up to the expression."""
-        return [term.xreplace(self._meanings) for term in Add.make_args(self._polynomial(expression))]
+        return [self._thawed(term) for term in Add.make_args(self.polynomial(expression))]
 
     def numerator(self, expression: Expr) -> list[tuple[Expr, list[Expr]]]:
         """A positive multiple of the expression, as (number, factors) for each term; empty if it is zero."""
-        polynomial = self._polynomial(expression)
+        polynomial = self.polynomial(expression)
         # Newest first, since a base can hold older ones.
         for base in reversed(list(self._bases)):
             lowest = min(term.as_coeff_exponent(base)[1] for term in Add.make_args(polynomial))
@@ -57,15 +61,24 @@ class NormalForm:
                 polynomial = self._unfolded(_expanded(polynomial * base ** -floor(lowest)))
         numbers: dict[Expr, Expr] = defaultdict(int)
         for term in Add.make_args(polynomial):
-            number, monomial = term.as_independent(*term.free_symbols, as_Add=False)
-            numbers[monomial] += number
+            variables = [one for one in term.free_symbols if not self._is_number(one)]
+            number, monomial = term.as_independent(*variables, as_Add=False)
+            numbers[monomial] += self._thawed(number)
         return [
-            (number, [factor.xreplace(self._meanings) for factor in Mul.make_args(monomial)])
+            (number, [self._thawed(factor) for factor in Mul.make_args(monomial)])
             for monomial, number in numbers.items()
             if number != 0
         ]
 
-    def _polynomial(self, expression: Expr) -> Expr:
+    def _thawed(self, expression: Expr) -> Expr:
+        return substituted(expression, self._meanings)
+
+    def _is_number(self, symbol: Expr) -> bool:
+        meaning = self._meanings.get(symbol, symbol)
+        return meaning.is_number and not meaning.has(Sum, Product)
+
+    def polynomial(self, expression: Expr) -> Expr:
+        """In the placeholders of this table."""
         return self._unfolded(_expanded(self._frozen(expression)))
 
     def _unfolded(self, polynomial: Expr) -> Expr:
@@ -86,10 +99,14 @@ class NormalForm:
             return self._logarithm(expression)
         if expression.is_Add or expression.is_Mul:
             return expression.func(*map(self._frozen, parts))
-        if expression.is_Symbol or (expression.is_number and not expression.has(Sum)):
+        if expression.is_Symbol or (
+            expression.is_number and not (expression.has(Sum, Product) or is_delicate(expression))
+        ):
             return expression
         if expression.is_Pow and parts[1].is_Rational:
             return self._power(*parts)
+        if isinstance(expression, Sum | Product) and expression.limits[-1][2] == 0:
+            return sympify(0 if isinstance(expression, Sum) else 1)
         if isinstance(expression, Sum):
             return self._sum(expression)
         if isinstance(expression, Abs):
@@ -108,7 +125,7 @@ class NormalForm:
     def _power(self, base: Expr, power: Expr) -> Expr:
         if power.is_Integer and power > 0:
             return self._frozen(base) ** power
-        polynomial = self._polynomial(base)
+        polynomial = self.polynomial(base)
         if polynomial.is_Symbol:
             return polynomial**power
         placeholder = self._placeholder(("base", polynomial), base)
@@ -116,28 +133,26 @@ class NormalForm:
         return placeholder**power
 
     def _absolute(self, argument: Expr) -> Expr:
-        polynomial = self._polynomial(argument)
+        polynomial = self.polynomial(argument)
         return self._placeholder(frozenset({polynomial, -polynomial}), Abs(argument, evaluate=False))
 
     def _logarithm(self, logarithm: log) -> Expr:
         if logarithm.args[0].is_Rational:
             return Add(*(power * log(prime) for prime, power in factorrat(logarithm.args[0]).items()))
-        split = expand_log(logarithm)
+        split = logarithm if is_delicate(logarithm.args[0]) else expand_log(logarithm)
         if split != logarithm:
             return self._frozen(split)
-        return logarithm if logarithm.is_number else self._placeholder(logarithm, logarithm)
+        return self._placeholder(logarithm, logarithm)
 
     def _sum(self, total: Sum) -> Expr:
         summand, limits = without_outer_sum(total)
         index, _, last = limits
         pieces = []
-        for term in Add.make_args(self._polynomial(summand)):
-            inside = Mul(
-                *(f for f in Mul.make_args(term) if index in f.xreplace(self._meanings).free_symbols)
-            )
+        for term in Add.make_args(self.polynomial(summand)):
+            inside = Mul(*(f for f in Mul.make_args(term) if index in self._thawed(f).free_symbols))
             if inside == 1:
                 pieces.append(term * self._frozen(last))
             else:
-                meaning = Sum(inside.xreplace(self._meanings), limits)
+                meaning = Sum(self._thawed(inside), limits)
                 pieces.append(term / inside * self._placeholder((inside, limits), meaning))
         return Add(*pieces)

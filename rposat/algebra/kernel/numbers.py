@@ -1,15 +1,33 @@
 """The sign of an exact number, by interval arithmetic. sympy's `evalf` only estimates its error."""
 
+from contextlib import suppress
 from functools import cache, reduce
 from operator import add, mul
 from typing import Any
 
 from mpmath.ctx_iv import MPIntervalContext
-from sympy import Abs, E, Expr, Max, Min, exp, expand, log
+from mpmath.libmp import to_rational
+from sympy import (
+    Abs,
+    Dummy,
+    E,
+    Expr,
+    Max,
+    Min,
+    Pow,
+    Rational,
+    ceiling,
+    exp,
+    expand,
+    floor,
+    log,
+    preorder_traversal,
+)
 
 from rposat.algebra.kernel.terms import Undecided, brief
 
 _BITS = (128, 2048)
+_MOST_EXPONENT = 10**7
 
 
 class _TooWide(Exception):
@@ -27,9 +45,38 @@ def sign_of_number(number: Expr) -> int:
             continue
         if value.a > 0 or value.b < 0:
             return 1 if value.a > 0 else -1
-        if expand(number) == 0:
+        if _is_identically_zero(number):
             return 0
     raise Undecided(f"the sign of {brief(number)} is not known")
+
+
+def bounds(number: Expr, digits: int = 30) -> tuple[Rational, Rational]:
+    """Two decimals of about this many digits, with the number between them."""
+    for bits in _BITS:
+        with suppress(_TooWide):
+            ends = [Rational(*to_rational(end)) for end in _enclosure(number, _intervals(bits))._mpi_]
+            size = max(map(abs, ends))
+            if ends[1] - ends[0] <= max(size, Rational(int(bits == _BITS[-1]))) / 10**digits:
+                unit = Rational(10) ** ((size.p.bit_length() - size.q.bit_length()) * 3 // 10 - digits)
+                return floor(ends[0] / unit) * unit, ceiling(ends[1] / unit) * unit
+    raise Undecided(f"{brief(number)} is not known to be an exact real number")
+
+
+def is_delicate(expression: Expr) -> bool:
+    """It holds a number whose sign sympy would estimate: a sum of irrational ones, or a logarithm near 0."""
+    for part in preorder_traversal(expression):
+        if part.is_Add and any(term.is_number and not term.is_Rational for term in part.args):
+            return True
+        if isinstance(part, log) and part.is_number and not (part.args[0].is_Rational and part.args[0] >= 2):
+            return True
+    return False
+
+
+def _is_identically_zero(number: Expr) -> bool:
+    """Expanding a root of a delicate number would ask sympy for its sign, so such roots stand as symbols."""
+    roots = [part for part in number.atoms(Pow) if not part.exp.is_Integer and is_delicate(part.base)]
+    hidden = {part: Dummy() for part in (*roots, *number.atoms(Abs, Max, Min))}
+    return expand(number.xreplace(hidden)) == 0
 
 
 @cache
@@ -45,7 +92,7 @@ def _enclosure(number: Expr, intervals: Any) -> Any:
         return intervals.mpf(number.p) / intervals.mpf(number.q)
     if number is E:
         return intervals.exp(1)
-    if not (
+    if (isinstance(number, log) and len(number.args) > 1) or not (
         number.is_Add or number.is_Mul or number.is_Pow or isinstance(number, Abs | Max | Min | exp | log)
     ):
         raise Undecided(f"{brief(number)} is not known to be an exact real number")
@@ -59,9 +106,18 @@ def _enclosure(number: Expr, intervals: Any) -> Any:
     if isinstance(number, Abs):
         return abs(first)
     if isinstance(number, exp):
-        return intervals.exp(first)
+        return _exponential(first, intervals)
     if number.is_Pow and number.exp.is_Integer and (number.exp > 0 or 0 not in first):
         return first ** int(number.exp)
+    if first == 0 and number.is_Pow and parts[1].a > 0:
+        return first
     if not first.a > 0:
         raise _TooWide
-    return intervals.log(first) if isinstance(number, log) else intervals.exp(parts[1] * intervals.log(first))
+    logarithm = intervals.log(first)
+    return logarithm if isinstance(number, log) else _exponential(parts[1] * logarithm, intervals)
+
+
+def _exponential(exponent: Any, intervals: Any) -> Any:
+    if abs(exponent).b > _MOST_EXPONENT:
+        raise Undecided("an exponential is too large or too small to work out")
+    return intervals.exp(exponent)

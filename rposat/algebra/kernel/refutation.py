@@ -1,29 +1,28 @@
 """The two ways to refute: exact numbers that meet every premise, and a limit along a family."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import product
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from sympy import (
-    Add,
     Dummy,
     Expr,
-    Indexed,
-    IndexedBase,
+    Lambda,
+    Product,
     Sum,
     Symbol,
-    check_assumptions,
     limit,
     log,
     oo,
     sympify,
 )
 
+from rposat.algebra.kernel.building import substituted
 from rposat.algebra.kernel.derivation import Derivation
-from rposat.algebra.kernel.numbers import sign_of_number
-from rposat.algebra.kernel.signs import Signs, without_outer_sum
+from rposat.algebra.kernel.instances import instance
+from rposat.algebra.kernel.numbers import bounds, is_delicate
+from rposat.algebra.kernel.signs import Signs
 from rposat.algebra.kernel.terms import Fact, Finding, Relation, Undecided, brief, listed
-
-Values = Mapping[Symbol | IndexedBase, Expr | Sequence[Expr]]
+from rposat.algebra.kernel.values import Values, admissible, cases, holds
 
 
 def counterexample(derivation: Derivation, goal: Relation, values: Values, *, where: str) -> Finding:
@@ -32,16 +31,16 @@ def counterexample(derivation: Derivation, goal: Relation, values: Values, *, wh
     A sequence gives the entries of an indexed symbol, from 1. `where` describes the values to the reader.
     """
     ranges = derivation.signs.ranges
-    numbers = _admissible(values, ranges)
+    numbers = admissible(values, ranges)
     if not all(number.is_number for number in numbers.values()):
         raise Undecided("the values of a counterexample must be numbers")
     derivation.signs.require_real(goal.left)
     derivation.signs.require_real(goal.right)
     for premise, name in derivation.premises.items():
-        if not all(_holds(case) for case in _cases(premise, ranges, numbers)):
+        if not all(holds(case) for case in cases(premise, ranges, numbers)):
             raise Undecided(f"the counterexample is outside the premise “{name}”")
-    for case in _cases(goal, ranges, numbers):
-        if not _holds(case):
+    for case in cases(goal, ranges, numbers):
+        if not holds(case):
             sides = f"{_decimal(case.left)} {'≠' if goal.is_equality else '>'} {_decimal(case.right)}"
             met = listed("It meets", derivation.premises.values())
             return Finding("refuted", f"{where}: {sides}.{met}", "exact")
@@ -52,7 +51,7 @@ def outgrows(
     derivation: Derivation,
     left: Expr | Fact,
     right: Expr,
-    family: Values,
+    family: Mapping[Any, Any],
     variable: Symbol,
     *,
     where: str,
@@ -63,15 +62,17 @@ def outgrows(
     A fact as `left` stands for its right side, and the limit is taken of its left, which is a lower bound.
     The family gives each symbol as a polynomial in `variable` or the logarithm of one, so that whatever Õ
     hides is at most a power of ln(variable). Without `logarithms`, this refutes only left = O(right).
+    An indexed symbol of the premises is given as a Lambda of its indices, to show that they can all hold.
     """
     if isinstance(left, Fact):
         derivation.require_own(left)
         left = left.left
-    members = _admissible(family, derivation.signs.ranges)
+    entries = {base: entry for base, entry in family.items() if isinstance(entry, Lambda)}
+    members = admissible({one: family[one] for one in family if one not in entries}, derivation.signs.ranges)
     _require_family(members, variable, derivation.signs.ranges)
-    met, assumed = _premises_along(derivation, members, variable)
-    left, right = (sympify(side, strict=True).xreplace(members) for side in (left, right))
-    if (left.free_symbols | right.free_symbols) - {variable} or left.has(Sum) or right.has(Sum):
+    met = _premises_along(derivation, members | entries, variable)
+    left, right = (substituted(sympify(side, strict=True), members) for side in (left, right))
+    if (left.free_symbols | right.free_symbols) - {variable} or (left / right).has(Sum, Product):
         raise Undecided(f"the two sides are not closed forms in {variable} alone")
     signs = Signs({})
     signs.require_real(left)
@@ -79,7 +80,7 @@ def outgrows(
     if not (signs.positive(right) and _diverges(left / right, variable, logarithms)):
         raise Undecided(f"left over right was not shown to diverge as {variable} grows")
     divisor = ", even over any power of the logarithm" if logarithms else ""
-    premises = listed("It meets", met) + listed("Given", assumed)
+    premises = listed("It meets", met)
     return Finding("refuted", f"{where}: left over right tends to ∞{divisor}.{premises}", "asymptotic")
 
 
@@ -92,91 +93,34 @@ def _require_family(members: dict[Expr, Expr], variable: Symbol, indices: Iterab
             raise Undecided(f"{brief(member)} is not a polynomial in {variable} or the logarithm of one")
 
 
-def _premises_along(
-    derivation: Derivation, members: dict[Expr, Expr], variable: Symbol
-) -> tuple[list[str], list[str]]:
-    """The premises shown to hold along the family, and those about an index, which it cannot settle."""
-    met, assumed = [], []
+def _premises_along(derivation: Derivation, members: dict[Any, Any], variable: Symbol) -> list[str]:
+    """The names of the premises, once each is shown to hold for every member of the family."""
+    along = Derivation({index: substituted(last, members) for index, last in derivation.signs.ranges.items()})
+    for index in along.signs.ranges:
+        along.within_range(index)
     for premise, name in derivation.premises.items():
-        sides = (premise.left, premise.right)
-        if any(side.has(Indexed, *derivation.signs.ranges) for side in sides):
-            assumed.append(name)
-            continue
-        left, right = (side.xreplace(members) for side in sides)
         try:
-            Derivation().show(Relation(left, right, premise.is_equality))
-        except Undecided:
-            raise Undecided(f"the family may leave the premise “{name}” as {variable} grows") from None
-        met.append(name)
-    return met, assumed
+            member = instance(along.signs, premise, members)
+            if member.free_symbols - {variable, *along.signs.ranges}:
+                raise Undecided("it has a symbol that the family leaves open")
+            along.discharge(member)
+        except Undecided as reason:
+            raise Undecided(
+                f"the family may leave the premise “{name}” as {variable} grows: {reason}"
+            ) from None
+    return list(derivation.premises.values())
 
 
 def _diverges(ratio: Expr, variable: Symbol, logarithms: bool) -> bool:
     x, power = Dummy(positive=True), Dummy(positive=True)
     try:
-        return limit(ratio.xreplace({variable: x}) / log(x) ** (power if logarithms else 0), x, oo) == oo
-    except NotImplementedError:
+        return (
+            not is_delicate(ratio)
+            and limit(ratio.xreplace({variable: x}) / log(x) ** (power if logarithms else 0), x, oo) == oo
+        )
+    except Exception:  # sympy's limit raises many kinds, and each means that it does not know
         return False
 
 
-def _admissible(values: Values, indices: Iterable[Symbol]) -> dict[Expr, Expr]:
-    """A substitution whose every value is exact and meets the assumptions on its symbol."""
-    substitution = {}
-    for symbol, given in values.items():
-        if symbol in indices:
-            raise Undecided(f"the index {symbol} takes every value in its range, and cannot be given one")
-        if not isinstance(symbol, IndexedBase if isinstance(given, Sequence) else Symbol):
-            raise Undecided(f"only a symbol takes a value, and an indexed symbol a sequence: not {symbol}")
-        entries = (
-            {symbol[i]: v for i, v in enumerate(given, 1)} if isinstance(given, Sequence) else {symbol: given}
-        )
-        for target, entry in entries.items():
-            value = sympify(entry, strict=True)
-            Signs({}).require_real(value)
-            if not check_assumptions(value, **target.assumptions0):
-                raise Undecided(f"{brief(value)} is not an admissible value of {target}")
-            substitution[target] = value
-    return substitution
-
-
-def _cases(
-    relation: Relation, ranges: Mapping[Symbol, Expr], numbers: dict[Expr, Expr]
-) -> Iterator[Relation]:
-    """The relation in numbers, at every value of its indices."""
-    sides = (relation.left, relation.right)
-    indices = [index for index in ranges if any(index in side.free_symbols for side in sides)]
-    for position in product(*(_up_to(ranges[index], numbers) for index in indices)):
-        at_position = numbers | dict(zip(indices, position, strict=True))
-        left, right = (_evaluated(side, at_position) for side in sides)
-        yield Relation(left, right, relation.is_equality)
-
-
-def _evaluated(expression: Expr, numbers: dict[Expr, Expr]) -> Expr:
-    """Inside a sum, its own index hides any value that the same symbol has outside."""
-    if isinstance(expression, Sum):
-        summand, (index, _, last) = without_outer_sum(expression)
-        return Add(*(_evaluated(summand, numbers | {index: value}) for value in _up_to(last, numbers)))
-    if isinstance(expression, Indexed):
-        expression = expression.base[tuple(_evaluated(index, numbers) for index in expression.indices)]
-    if isinstance(expression, Symbol | Indexed):
-        if expression not in numbers:
-            raise Undecided(f"the counterexample leaves {expression} without a value")
-        return numbers[expression]
-    parts = [_evaluated(part, numbers) for part in expression.args]
-    return expression.func(*parts) if parts else expression
-
-
-def _up_to(last: Expr, numbers: dict[Expr, Expr]) -> list[Expr]:
-    count = _evaluated(last, numbers)
-    if not count.is_Integer:
-        raise Undecided(f"the counterexample gives no whole number for {last}")
-    return [sympify(value) for value in range(1, count + 1)]
-
-
-def _holds(relation: Relation) -> bool:
-    sign = sign_of_number(relation.gap)
-    return sign == 0 if relation.is_equality else sign >= 0
-
-
 def _decimal(number: Expr) -> str:
-    return f"{float(number):.6g}".replace("-", "−")
+    return f"{float(bounds(number)[0]):.6g}".replace("-", "−")

@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from sympy import Abs, Add, E, Expr, Indexed, Max, Min, Mul, Sum, Symbol, exp, log, sympify
+from sympy import Abs, Add, Dummy, E, Expr, Indexed, Max, Min, Mul, Product, Sum, Symbol, exp, log, sympify
 
-from rposat.algebra.kernel.numbers import sign_of_number
+from rposat.algebra.kernel.numbers import bounds, sign_of_number
 from rposat.algebra.kernel.terms import Limits, Undecided, brief
 
 _INDEX_ASSUMPTIONS = Symbol("index", integer=True, positive=True).assumptions0
 
 
-def without_outer_sum(total: Sum) -> tuple[Expr, Limits]:
-    """The summand and limits of the outermost sum; sympy stores nested sums as one object."""
+def without_outer_sum(total: Sum | Product) -> tuple[Expr, Limits]:
+    """The summand and limits of the outermost sum or product; sympy stores nested ones as one object."""
     *inner, outer = total.limits
-    return (Sum(total.function, *inner) if inner else total.function), tuple(outer)
+    return (total.func(total.function, *inner) if inner else total.function), tuple(outer)
 
 
 class Signs:
@@ -22,8 +22,10 @@ class Signs:
 
     def __init__(self, ranges: Mapping[Symbol, Expr]) -> None:
         self.ranges = dict(ranges)
-        self.known: set[Expr] = set()
+        self.known: dict[Expr, None] = {}  # in order, so that every machine consults the same ones
         self.constrained: set[Symbol] = set()
+        # The known gaps, sums and products whose signs were relied on, for the second judge to check.
+        self.consulted: dict[Expr, bool] = {}
         for index, last in self.ranges.items():
             if index.assumptions0 != _INDEX_ASSUMPTIONS:
                 raise Undecided(f"the index {index} must be a positive integer, and no more than that")
@@ -39,7 +41,7 @@ class Signs:
             index not in self.constrained
             and index not in last.free_symbols
             and last.is_integer
-            and last.is_nonnegative
+            and _by_assumptions(last, strict=False)
         )
         if not (covered and first == 1 and index.assumptions0 == _INDEX_ASSUMPTIONS):
             raise Undecided(f"the premises do not cover {index} from {first} to {last}")
@@ -50,13 +52,13 @@ class Signs:
         if expression.is_Rational or expression is E:
             return
         if isinstance(expression, Symbol | Indexed):
-            defined, parts = expression.is_real, ()
-        elif isinstance(expression, Sum):
+            defined, parts = expression.is_real, getattr(expression, "indices", ())
+        elif isinstance(expression, Sum | Product):
             summand, limits = without_outer_sum(expression)
             self.require_range(limits)
             defined, parts = True, (summand,)
         elif isinstance(expression, log):
-            defined = self.positive(parts[0])
+            defined = len(parts) == 1 and self.positive(parts[0])
         elif expression.is_Pow:
             base, power = parts
             if power.is_Rational and power > 0:
@@ -77,15 +79,12 @@ class Signs:
         return self._has_sign(expression, strict=True)
 
     def _has_sign(self, expression: Expr, *, strict: bool) -> bool:
-        if expression.is_number and not expression.has(Sum):
+        if expression.is_number and not expression.has(Sum, Product):
             return sign_of_number(expression) >= (1 if strict else 0)
         return (
             self._by_shape(expression, strict=strict)
             or self._by_known_gap(expression, strict=strict)
-            or (
-                not expression.has(Sum)
-                and bool(expression.is_positive if strict else expression.is_nonnegative)
-            )
+            or _by_assumptions(expression, strict=strict)
         )
 
     def _by_shape(self, expression: Expr, *, strict: bool) -> bool:
@@ -95,20 +94,49 @@ class Signs:
         if expression.is_Add:
             return all(map(self.nonnegative, parts)) and (not strict or any(map(self.positive, parts)))
         if expression.is_Pow:
-            return bool(parts[1].is_even and not strict) or self._has_sign(parts[0], strict=strict)
-        if isinstance(expression, Sum) and not strict:
+            return bool(parts[1].is_Integer and parts[1].is_even and not strict) or self._has_sign(
+                parts[0], strict=strict
+            )
+        if isinstance(expression, Product) or (isinstance(expression, Sum) and not strict):
             summand, limits = without_outer_sum(expression)
             self.require_range(limits)
-            return self.nonnegative(summand)
+            if found := self._has_sign(summand, strict=strict):
+                self.consulted[expression] = strict or self.consulted.get(expression, False)
+            return found
         return isinstance(expression, Abs) and not strict
 
     def _by_known_gap(self, expression: Expr, *, strict: bool) -> bool:
         """It is a multiple of a known gap, plus a constant: 3n − 3 is positive once n − 2 ≥ 0 is known."""
         constant, variable_part = _monic(expression)
-        return any(
-            part == variable_part and (constant > offset if strict else constant >= offset)
-            for offset, part in map(_monic, self.known)
-        )
+        for gap in self.known:
+            offset, part = _monic(gap)
+            if part == variable_part and (constant > offset if strict else constant >= offset):
+                self.consulted.setdefault(gap, False)
+                return True
+        return False
+
+
+def _by_assumptions(expression: Expr, *, strict: bool) -> bool:
+    """What sympy infers from the symbols' assumptions. It is never shown an irrational number."""
+    if expression.has(Sum, Product):
+        return False
+    plain = _without_irrationals(expression)
+    if plain.is_Add and plain.is_integer:  # sympy does not see that i + t − 2 ≥ 0 for two counts
+        counts = [one for one in plain.args if one.is_Symbol and one.is_integer and one.is_positive]
+        plain = plain + sum(1 + Dummy(nonnegative=True) - one for one in counts)
+    return bool(plain.is_positive if strict else plain.is_nonnegative)
+
+
+def _without_irrationals(expression: Expr) -> Expr:
+    if expression.is_Rational or isinstance(expression, Symbol | Indexed):
+        return expression
+    if expression.is_number:
+        return sign_of_number(expression) * Dummy(positive=True)
+    if expression.is_Add:
+        number, rest = expression.as_independent(*expression.free_symbols, as_Add=True)
+        at_least = number if number.is_Rational else bounds(number)[0] + Dummy(nonnegative=True)
+        return at_least + Add(*map(_without_irrationals, Add.make_args(rest)))
+    return expression.func(*map(_without_irrationals, expression.args))
 
 
 @lru_cache(maxsize=4096)

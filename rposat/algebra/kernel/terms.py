@@ -1,6 +1,6 @@
 """What statements and certificates are made of. Nothing here is checked until a `Derivation` sees it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from textwrap import shorten
 from typing import Literal, TypeAlias
@@ -18,11 +18,28 @@ class Undecided(Exception):
 
 @dataclass(frozen=True)
 class Finding:
-    """The kernel's answer."""
+    """The kernel's answer. `theorem` is what a proof established, for other proofs to use.
+
+    steps        its algebraic steps, and `unconfirmed` those that z3 could not confirm
+    uses         the ids of the lemmas that it instantiates, directly or not
+    """
 
     outcome: Outcome
     detail: str
     witness_kind: WitnessKind | None = None
+    theorem: "Theorem | None" = None
+    steps: int = 0
+    unconfirmed: tuple[str, ...] = ()
+    uses: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Theorem:
+    """The conclusions hold wherever the premises, which are given with their names, do."""
+
+    ranges: Mapping[Symbol, Expr]
+    premises: Mapping["Fact", str]
+    conclusions: tuple["Fact", ...]
 
 
 @dataclass(frozen=True)
@@ -36,6 +53,16 @@ class Relation:
     @property
     def gap(self) -> Expr:
         return self.right - self.left
+
+    @property
+    def free_symbols(self) -> set[Symbol]:
+        """An indexed entry counts as its name and the symbols of its indices."""
+        return {
+            one for side in (self.left, self.right) for one in side.free_symbols if isinstance(one, Symbol)
+        }
+
+    def in_full(self) -> str:
+        return f"{self.left} {'=' if self.is_equality else '≤'} {self.right}"
 
     def __str__(self) -> str:
         return f"{brief(self.left)} {'=' if self.is_equality else '≤'} {brief(self.right)}"

@@ -24,6 +24,7 @@ STATEMENTS = [
         ],
         rests_on="algorithm-1",
         claims="weights-sum",
+        proofs="sum-is-one",
     ),
     Statement(
         "eq-4.3",
@@ -44,7 +45,7 @@ STATEMENTS = [
         ],
         rests_on="eq-4.2",
         claims=["weights-roots", "weights-small", "weights-total"],
-        related=["squares-step", "total-step"],
+        proofs=["roots-bounds", "largest-weight", "squares-bound", "total-weight"],
     ),
     Statement(
         "lemma-4.2",

@@ -9,14 +9,15 @@ import pytest
 import rposat
 
 
-def test_every_statement_is_supported():
+def test_every_statement_is_proved_or_supported():
     audit = rposat.audit(paper="jin2018")
     verdicts = {id: found.verdict for id, found in audit.statements.items()}
     assert audit.exit_code == 0, audit.verdict
     assert verdicts == {
         "algorithm-1": "definition",
         "ucb-advantage": "definition",
-        **dict.fromkeys(["eq-4.2", "eq-4.3", "lemma-4.1", "lemma-4.2", "eq-4.5", "lemma-4.3"], "supported"),
+        **dict.fromkeys(["eq-4.2", "lemma-4.1"], "proved"),
+        **dict.fromkeys(["eq-4.3", "lemma-4.2", "eq-4.5", "lemma-4.3"], "supported"),
         **dict.fromkeys(["eq-4.6", "theorem-1", "proposition-4", "corollary-6"], "supported"),
     }
 

@@ -27,11 +27,13 @@ def signs_printed(sign: int = 1) -> Finding:
     )
 
 
-@proof("ucbvi-signs-repaired", "Appendix C", "With costs, optimism gives 0 ≤ V^{π^k} − V* ≤ V^{π^k} − V^k")
+@proof("ucbvi-signs-repaired", "Appendix C", "With costs, optimism gives |V^{π^k} − V*| ≤ V^{π^k} − V^k")
 def signs_repaired(sign: int = 1) -> Finding:
-    d, gap = Derivation(), sign * (value - optimum)
+    d, bound = Derivation(), sign * (value - estimate)
     optimistic, optimal = optimistic_costs(d)
-    return d.proved(d.show(at_most(0, gap), optimal), d.show(at_most(gap, value - estimate), optimistic))
+    return d.proved(
+        d.absolute_at_most(value - optimum, bound, above=[optimistic], below=[optimistic, 2 * optimal])
+    )
 
 
 @proof("ucbvi-typical-states", "Appendix C", "Where nP ≥ cH²L, the weight √(cL/(nP)) is at most 1/H")

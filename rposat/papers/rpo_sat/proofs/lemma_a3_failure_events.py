@@ -121,9 +121,10 @@ def azuma_printed(constant: int = 16) -> Finding:
 def azuma_repaired(constant: int = 32) -> Finding:
     d = Derivation()
     confidence(d)
-    exponent = azuma_exponent(RADIUS_F0 * sqrt(Rational(constant, 16)))
     name = "the ζ are martingale differences (the lagged order); Azuma's inequality"
-    return union_is_small(d, H, d.assume(name, at_most(log(p), log(2) - exponent)))
+    tail = d.assume(name, at_most(log(p), log(2) - azuma_exponent(sqrt(level))))
+    radius = d.assume("λ is the square of the radius", equal(RADIUS_F0**2 * Rational(constant, 16), level))
+    return union_is_small(d, H, tail, azuma_exponent(1) * radius)
 
 
 @proof(
@@ -247,6 +248,6 @@ def f4_union_printed(next_states: Expr = S) -> Finding:
 def f4_union_repaired(constant: int = 4) -> Finding:
     """Their theorem is one-sided, so each of the S²AHK deviations counts twice."""
     d = Derivation()
-    logarithm = log(constant * S**2 * A * H * K / DELTA_PRIME)
-    tail = d.assume("Theorem 4 of Maurer and Pontil (2009)", at_most(log(p), log(2) - logarithm))
-    return union_is_small(d, 2 * S**2 * A * H * K, tail)
+    tail = d.assume("Theorem 4 of Maurer and Pontil (2009)", at_most(log(p), log(2) - level))
+    defined = d.assume("λ is the logarithm", equal(log(constant * S**2 * A * H * K / DELTA_PRIME), level))
+    return union_is_small(d, 2 * S**2 * A * H * K, tail, defined)

@@ -1,6 +1,6 @@
 """Lemmas B.5 and B.6: projected gradient steps on the simplex, equations (38) to (41)."""
 
-from sympy import Expr, IndexedBase, Rational, Sum, Symbol, sqrt
+from sympy import Expr, IndexedBase, Lambda, Max, Rational, Sum, Symbol, sqrt
 
 from rposat.algebra.kernel import Derivation, Fact, Finding, Relation, at_most, counterexample, equal
 from rposat.algebra.lemmas import HALF, inverse_root_sum, sum_at_most
@@ -174,11 +174,29 @@ def step_size_sum(four: int = 4) -> Finding:
 @proof("omd-constant", "Lemma B.6, (41)", "(40) gives 3√(AH²K) at each step, and 3√(AH⁴K) over the H steps")
 def omd_constant(constant: Expr = 3) -> Finding:
     h = Symbol("h", integer=True, positive=True)
-    d, q, regret = Derivation({h: H, k: t, a: A}), gradient[h, k, a], IndexedBase("regret", real=True)
-    right = right_of_40(ETA, ETA.subs(k, t)).xreplace({gradient[k, a]: q})
-    given = d.assume("(40) at each step", at_most(regret[h], right))
+    d, q = Derivation({h: H, k: t, a: A}), gradient[h, k, a]
+    x, u, after = policy[h, k, a], rival[h, a], policy[h, k + 1, a]
+    # The lemma takes η₀ = η₁.
+    i = Symbol("i", integer=True, nonnegative=True)
+    values = {
+        gradient: Lambda((k, a), q),
+        policy: Lambda((k, a), x),
+        rival: Lambda(a, u),
+        eta: Lambda(i, 1 / sqrt(A * H**2 * Max(i, 1))),
+    }
+    for z in (x, u, after):
+        distribution(d, z)
+    for z in (x, u):
+        d.assume("policies are distributions", at_most(z, 1))
+    pull = x - ETA * q - after
+    d.assume("the step is the Euclidean projection", at_most(pull, over_actions(pull * after)))
+    shorter = d.show(
+        at_most(Max(k - 1, 1), k), d.absolute_at_most(k - 2, k, above=[], below=[2 * (k - 1)]) / 2
+    )
+    roots = d.by_squares(at_most(sqrt(Max(k - 1, 1)), sqrt(k)), shorter)
+    (given,) = d.use(omd_simplex, values, roots / (sqrt(A) * H * sqrt(k) * sqrt(Max(k - 1, 1))))
     each = d.show(at_most(ETA * q**2, ETA * H**2), ETA * d.assume("|Q| ≤ H", at_most(q**2, H**2)))
     squares = d.summed(d.summed(each, ACTIONS), EPISODES)
-    per_step = d.show(at_most(regret[h], OMD_BOUND), given, squares / 2, A * H**2 / 2 * step_sizes(d))
-    total = at_most(Sum(regret[h], (h, 1, H)), constant * sqrt(A * H**4 * t))
+    per_step = d.show(at_most(given.left, OMD_BOUND), given, squares / 2, A * H**2 / 2 * step_sizes(d))
+    total = at_most(Sum(given.left, (h, 1, H)), constant * sqrt(A * H**4 * t))
     return d.proved(per_step, d.show(total, d.summed(per_step, (h, 1, H))))

@@ -4,7 +4,7 @@ The family against Lemma B.8 has one state, one action, cost 1 and K = H³ − 1
 reference is ever set, and the lemma's left side is Σ_k Σ_h V^k_{h+1}/√k.
 """
 
-from sympy import Expr, IndexedBase, Sum, log, sqrt, symbols
+from sympy import Expr, IndexedBase, Lambda, Sum, log, sqrt, symbols
 
 from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, counterexample, equal, outgrows
 from rposat.algebra.lemmas import inverse_root_sum, sum_at_most
@@ -67,7 +67,7 @@ def family_lower_bound(d: Derivation, scale: Expr = 1) -> Fact:
 
 def never_set(d: Derivation) -> tuple[Fact, Fact]:
     """K < H³, and hence n² < C₀²k in every episode."""
-    short, within = d.assume("K < H³", at_most(K, H**3 - 1)), d.assume("k ≤ K", at_most(k, K))
+    short, within = d.assume("K < H³", at_most(K, H**3 - 1)), d.within_range(k)
     return short, d.show(at_most(k**2 + k, C0.subs(ONE_PAIR) ** 2 * k), k * short, k * within)
 
 
@@ -94,6 +94,7 @@ def order_printed(lower_order: Expr = LOWER_ORDER_B8) -> Finding:
     below = family_lower_bound(d)
     # H = m + 1 keeps K positive.
     members = with_logarithms(ONE_PAIR | {H: m + 1, K: ((m + 1) ** 3 - 1).expand()})
+    members[value] = Lambda((k, h), m + 2 - h)  # H − h + 1, which shows that the premises can hold
     where = "S = A = 1, cost 1, K = H³ − 1 and H → ∞, with the left side bounded below by a certificate"
     return outgrows(d, below, LEADING_ORDER + lower_order, members, m, where=where)
 

@@ -1,0 +1,47 @@
+"""Instances of a relation: what is put for a symbol must have all that was assumed of the symbol."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sympy import Expr, Indexed, Product, Sum, Symbol, check_assumptions, preorder_traversal
+
+from rposat.algebra.kernel.building import substituted
+from rposat.algebra.kernel.numbers import is_delicate
+from rposat.algebra.kernel.signs import Signs
+from rposat.algebra.kernel.terms import Relation, Undecided, brief
+
+_KINDS = [Symbol("x", **{kind: True}).assumptions0 for kind in ("real", "nonnegative", "positive")]
+
+
+def instance(signs: Signs, relation: Relation, values: Mapping[Any, Any]) -> Relation:
+    """The relation with `values` put in, as `building.substituted` takes them."""
+    for side in (relation.left, relation.right):
+        _require_admissible(signs, side, values)
+    return Relation(
+        substituted(relation.left, values), substituted(relation.right, values), relation.is_equality
+    )
+
+
+def require_fit(signs: Signs, symbol: Expr, value: Expr) -> None:
+    signs.require_real(value)
+    # Past these three, sympy must see every assumption for itself, such as that the value is whole.
+    by_sign = (
+        (True, signs.nonnegative(value), signs.positive(value)) if symbol.assumptions0 in _KINDS else None
+    )
+    if by_sign:
+        fitting = by_sign[_KINDS.index(symbol.assumptions0)]
+    else:
+        fitting = not (is_delicate(value) or value.has(Sum, Product)) and check_assumptions(
+            value, **symbol.assumptions0
+        )
+    if not fitting:
+        raise Undecided(f"{brief(value)} is not known to be an admissible value of {symbol}")
+
+
+def _require_admissible(signs: Signs, expression: Expr, values: Mapping[Any, Any]) -> None:
+    for part in preorder_traversal(expression):
+        if isinstance(part, Indexed) and part.base in values:
+            require_fit(signs, part, substituted(part, values))
+    for symbol in expression.free_symbols & values.keys():
+        if isinstance(symbol, Symbol):
+            require_fit(signs, symbol, substituted(symbol, values))

@@ -1,0 +1,106 @@
+"""What a proof's premises must not do: contradict each other, or be its conclusion in other words."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import product, tee
+from typing import Any
+
+from sympy import Add, Eq, Expr, Indexed, Integer, Le, Mul, Product, Sum, Symbol
+
+from rposat.algebra.kernel.building import built
+from rposat.algebra.kernel.normal_form import NormalForm
+from rposat.algebra.kernel.search import guessed, search
+from rposat.algebra.kernel.signs import Signs, without_outer_sum
+from rposat.algebra.kernel.terms import Relation, Undecided
+from rposat.algebra.kernel.values import evaluated, fits
+
+_LENGTHS = (2, 1, 3)
+_MOST_ENTRIES = 200
+
+
+def can_hold(relations: Sequence[Relation], ranges: Mapping[Symbol, Expr], *, solve: bool = True) -> bool:
+    """Whether exact values were found that meet them all, at every value of their indices.
+
+    If guesses find none, and `solve` is set, z3 is asked.
+    """
+    to_guess, to_solve = tee(_finite_versions(relations, ranges))
+    if any(guessed(formulas) is not None for formulas in to_guess):
+        return True
+    return solve and any(search(formulas).outcome == "found" for formulas in to_solve)
+
+
+def restates(signs: Signs, conclusion: Relation, premise: Relation) -> bool:
+    """Its gap is a number times the premise's, perhaps with a factor of all the premise's terms cancelled."""
+    if conclusion.free_symbols.isdisjoint(premise.free_symbols) and premise.free_symbols:
+        return False
+    form = NormalForm(signs)
+    ours, theirs = (form.polynomial(one.gap) for one in (conclusion, premise))
+    terms = Add.make_args(theirs)
+    if ours == 0 or len(Add.make_args(ours)) != len(terms):
+        return ours == theirs
+    common = set.intersection(*(set(Mul.make_args(term)) for term in terms)) if len(terms) > 1 else set()
+    ratios = [Add.make_args(ours)[0] / term for term in terms]
+    ratios = [one for one in ratios if {*Mul.make_args(1 / one.as_coeff_Mul()[1])} <= {1, *common}]
+    return any((ours - ratio * theirs).expand() == 0 for ratio in ratios)
+
+
+def _finite_versions(premises: Sequence[Relation], ranges: Mapping[Symbol, Expr]) -> Iterator[list[Any]]:
+    """Formulas without sums, whose values give values for the premises."""
+    with suppress(Undecided):
+        yield [_formula(one, *(_uniform(side, ranges) for side in (one.left, one.right))) for one in premises]
+    totals = [
+        total for one in premises for side in (one.left, one.right) for total in side.atoms(Sum, Product)
+    ]
+    used = [last for index, last in ranges.items() if any(index in one.free_symbols for one in premises)]
+    lasts = [*used, *(limit[2] for total in totals for limit in total.limits)]
+    bound = {*ranges, *(index for total in totals for index in total.variables)}
+    sizes = sorted({one for last in lasts for one in last.free_symbols} - bound, key=str)
+    if not (sizes or lasts):
+        return
+    choices = [dict.fromkeys(sizes, Integer(length)) for length in _LENGTHS]
+    # The premises about the sizes alone may rule those out.
+    about_sizes = [
+        one for one in premises if not (one.free_symbols & bound or one.gap.has(Sum, Product, Indexed))
+    ]
+    for choice in choices:
+        with suppress(Undecided):
+            yield _written_out(premises, ranges, choice)
+    found = search([_formula(one, one.left, one.right) for one in about_sizes]).values
+    with suppress(Undecided):
+        yield _written_out(premises, ranges, {one: found.get(one, Integer(2)) for one in sizes})
+
+
+def _uniform(expression: Expr, ranges: Mapping[Symbol, Expr]) -> Expr:
+    """With all the entries of each indexed symbol equal, so that a sum of any length is one product."""
+    if isinstance(expression, Indexed):
+        return Symbol(f"{expression.base}[·]", **expression.assumptions0)
+    if expression in ranges:
+        raise Undecided("an index stands outside the brackets")
+    if isinstance(expression, Sum | Product):
+        body, (index, _, last) = without_outer_sum(expression)
+        term, count = _uniform(body, {**ranges, index: last}), _uniform(last, ranges)
+        return term * count if isinstance(expression, Sum) else term**count
+    parts = [_uniform(part, ranges) for part in expression.args]
+    return built(expression.func, parts) if parts else expression
+
+
+def _written_out(
+    premises: Sequence[Relation], ranges: Mapping[Symbol, Expr], sizes: dict[Any, Any]
+) -> list[Any]:
+    if not all(fits(value, size) for size, value in sizes.items()) or Mul(*sizes.values()) > _MOST_ENTRIES:
+        raise Undecided("these sizes will not do")
+    formulas = []
+    for premise in premises:
+        indices = [index for index in ranges if index in premise.free_symbols]
+        for place in product(*(range(1, evaluated(ranges[index], sizes) + 1) for index in indices)):
+            at = sizes | dict(zip(indices, map(Integer, place), strict=True))
+            formulas.append(
+                _formula(
+                    premise, *(evaluated(side, at, whole=False) for side in (premise.left, premise.right))
+                )
+            )
+    return formulas
+
+
+def _formula(relation: Relation, left: Expr, right: Expr) -> Any:
+    return (Eq if relation.is_equality else Le)(left, right, evaluate=False)

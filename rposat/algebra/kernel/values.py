@@ -1,0 +1,96 @@
+"""Whether exact values meet a relation. Signs come from interval arithmetic, with no tolerance."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+
+from sympy import Add, Expr, Indexed, IndexedBase, Mul, Product, Sum, Symbol, check_assumptions, log, sympify
+
+from rposat.algebra.kernel.building import built
+from rposat.algebra.kernel.numbers import is_delicate, sign_of_number
+from rposat.algebra.kernel.signs import Signs, without_outer_sum
+from rposat.algebra.kernel.terms import Relation, Undecided, brief
+
+Values = Mapping[Symbol | IndexedBase, Expr | Sequence[Expr]]
+Numbers = dict[Expr, Expr]
+
+
+def admissible(values: Values, indices: Iterable[Symbol] = ()) -> Numbers:
+    """A substitution whose every value is exact and meets the assumptions on its symbol."""
+    substitution = {}
+    for symbol, given in values.items():
+        if symbol in indices:
+            raise Undecided(f"the index {symbol} takes every value in its range, and cannot be given one")
+        if not isinstance(symbol, IndexedBase if isinstance(given, Sequence) else Symbol | Indexed):
+            raise Undecided(f"only a symbol takes a value, and an indexed symbol a sequence: not {symbol}")
+        entries = (
+            {symbol[i]: v for i, v in enumerate(given, 1)} if isinstance(given, Sequence) else {symbol: given}
+        )
+        for target, entry in entries.items():
+            value = sympify(entry, strict=True)
+            Signs({}).require_real(value)
+            if not fits(value, target):
+                raise Undecided(f"{brief(value)} is not an admissible value of {target}")
+            substitution[target] = value
+    return substitution
+
+
+def fits(value: Expr, symbol: Expr) -> bool:
+    """It meets the assumptions on the symbol. Of an irrational number, only the sign is known."""
+    if value.is_number and not value.is_Rational:
+        value = sign_of_number(value) * Symbol("size", positive=True)
+    return not is_delicate(value) and bool(check_assumptions(value, **symbol.assumptions0))
+
+
+def cases(relation: Relation, ranges: Mapping[Symbol, Expr], numbers: Numbers) -> Iterator[Relation]:
+    """The relation in numbers, at every value of its indices."""
+    indices = [index for index in ranges if index in relation.free_symbols]
+    for position in product(*(_up_to(ranges[index], numbers) for index in indices)):
+        at_position = numbers | dict(zip(indices, position, strict=True))
+        left, right = (evaluated(side, at_position) for side in (relation.left, relation.right))
+        yield Relation(left, right, relation.is_equality)
+
+
+def evaluated(expression: Expr, numbers: Numbers, *, whole: bool = True) -> Expr:
+    """With its sums written out. Unless it must be `whole`, a symbol with no value stays.
+
+    Inside a sum, its own index hides any value that the same symbol has outside.
+    """
+    if isinstance(expression, Sum | Product):
+        summand, (index, _, last) = without_outer_sum(expression)
+        terms = (evaluated(summand, numbers | {index: value}, whole=whole) for value in _up_to(last, numbers))
+        return (Add if isinstance(expression, Sum) else Mul)(*terms)
+    if isinstance(expression, Indexed):
+        expression = expression.base[
+            tuple(evaluated(one, numbers, whole=whole) for one in expression.indices)
+        ]
+    if isinstance(expression, Symbol | Indexed):
+        if whole and expression not in numbers:
+            raise Undecided(f"the counterexample leaves {expression} without a value")
+        return numbers.get(expression, expression)
+    parts = [evaluated(part, numbers, whole=whole) for part in expression.args]
+    if whole and not _is_defined(expression, parts):
+        raise Undecided(f"{brief(expression)} is not defined at these values")
+    return built(expression.func, parts) if parts else expression
+
+
+def holds(relation: Relation) -> bool:
+    """For a relation in numbers."""
+    sign = sign_of_number(relation.gap)
+    return sign == 0 if relation.is_equality else sign >= 0
+
+
+def _is_defined(expression: Expr, parts: Sequence[Expr]) -> bool:
+    """Checked at each node, since sympy would turn 0·√−1 or (√−1)² into a real number."""
+    if isinstance(expression, log):
+        return len(parts) == 1 and sign_of_number(parts[0]) > 0
+    if not expression.is_Pow or (expression.exp.is_Integer and expression.exp > 0):
+        return True
+    sign, power = sign_of_number(parts[0]), expression.exp
+    return sign > 0 or (sign < 0 and power.is_Integer) or (sign == 0 and power.is_Rational and power > 0)
+
+
+def _up_to(last: Expr, numbers: Numbers) -> list[Expr]:
+    count = evaluated(last, numbers)
+    if not count.is_Integer:
+        raise Undecided(f"the counterexample gives no whole number for {last}")
+    return [sympify(value) for value in range(1, count + 1)]

@@ -1,0 +1,130 @@
+"""Lemmas, cases, induction and products: what each gives, and what each refuses."""
+
+import pytest
+from sympy import Abs, IndexedBase, Lambda, Product, Rational, Sum, symbols
+
+from rposat.algebra.kernel import Derivation, Undecided, at_most, equal
+from rposat.algebra.proof import proof
+
+x, z = symbols("x z", real=True)
+a, b = symbols("a b", nonnegative=True)
+i, j, n, N = symbols("i j n N", integer=True, positive=True)
+w = IndexedBase("w", nonnegative=True)
+
+
+@proof("small-square", "", "a² ≤ a for 0 ≤ a ≤ 1")
+def small_square():
+    d = Derivation()
+    return d.proved(d.show(at_most(a**2, a), a * d.assume("a ≤ 1", at_most(a, 1))))
+
+
+@proof("small-squares", "", "Σ w² ≤ Σ w for 0 ≤ w ≤ 1")
+def small_squares():
+    d = Derivation({i: N})
+    d.assume("w ≤ 1", at_most(w[i], 1))
+    (each,) = d.use(small_square, {a: w[i]})
+    return d.proved(d.summed(each, (i, 1, N)))
+
+
+def test_a_lemma_gives_its_conclusion_with_the_values_in():
+    d = Derivation({i: n})
+    (total,) = d.use(small_squares, {N: n, w: Lambda(j, 1 / j)}, (i - 1) / i)
+    assert (total.left, total.right) == (Sum(i**-2, (i, 1, n)), Sum(1 / i, (i, 1, n)))
+    assert d.proved(total).uses == ("small-square", "small-squares")
+
+
+@pytest.mark.parametrize(
+    ("value", "reason"),
+    [(b, "the premise “a ≤ 1” of small-square is not met"), (-b, "not known to be an admiss")],
+)
+def test_a_value_must_meet_the_premises_and_assumptions_of_the_lemma(value, reason):
+    with pytest.raises(Undecided, match=reason):
+        Derivation().use(small_square, {a: value})
+
+
+def test_a_lemma_keeps_its_ranges():
+    with pytest.raises(Undecided, match="needs i to range from 1 to N"):
+        Derivation({i: n}).use(small_squares, {w: Lambda(j, 0)})
+
+
+def test_a_proof_cannot_use_itself():
+    @proof("circle", "", "1 ≤ 0")
+    def circle():
+        d = Derivation()
+        return d.proved(*d.use(circle))
+
+    assert circle.check().detail == "Undecided: it uses circle, which is undecided."
+
+
+def test_between_whole_numbers_the_second_case_is_strict():
+    d, goal = Derivation(), at_most(0, (n - 2) * (n - 3))
+    d.by_cases(
+        goal,
+        at_most(n, 2),
+        lambda case, low: case.show(goal, low * low, low),
+        lambda case, high: case.show(goal, high * high, high),
+    )
+    goal = at_most(0, (x - 2) * (x - 3))  # false at 5/2
+    with pytest.raises(Undecided):
+        d.by_cases(
+            goal,
+            at_most(x, 2),
+            lambda case, low: case.show(goal, low * low, low),
+            lambda case, high: case.show(goal, high * high, high),
+        )
+
+
+def test_a_case_stays_in_its_branch():
+    d, kept, goal = Derivation(), [], at_most(0, Abs(x))
+
+    def branch(case, hypothesis):
+        kept.append(hypothesis)
+        return case.show(goal)
+
+    d.by_cases(goal, at_most(0, x), branch, branch)
+    with pytest.raises(Undecided, match="not established"):
+        d.show(at_most(0, 2 * x), 2 * kept[0])
+    with pytest.raises(Undecided):
+        d.show(at_most(0, x))
+
+
+def test_a_case_about_one_entry_is_not_summed():
+    d, goal = Derivation({i: N}), at_most(Sum(w[i], (i, 1, N)), N)
+    with pytest.raises(Undecided, match="do not cover i"):
+        d.by_cases(goal, at_most(w[i], 1), lambda case, small: case.summed(small, (i, 1, N)), None)
+
+
+def by_induction(total, closed_form, step):
+    d = Derivation({n: N})
+    first = d.show(equal(total(1), closed_form(1)), d.last_term(total(1)))
+    goal = equal(total(n + 1), closed_form(n + 1))
+
+    def next_one(inner, so_far):
+        return inner.show(goal, step * so_far, inner.last_term(total(n + 1)))
+
+    return d.proved(d.by_induction(equal(total(n), closed_form(n)), n, first, next_one)).outcome
+
+
+def test_induction_gives_a_sum_and_a_product():
+    assert by_induction(lambda m: Sum(i, (i, 1, m)), lambda m: m * (m + 1) / Rational(2), 1) == "proved"
+    shrinking = lambda m: Product(i / (i + 1), (i, 1, m))  # noqa: E731
+    assert by_induction(shrinking, lambda m: 1 / (m + Rational(1)), (n + 1) / (n + 2)) == "proved"
+
+
+@pytest.mark.parametrize(
+    "wrong", [lambda m: m * (m + 1) / Rational(2) + 1, lambda m: m**2], ids=["base", "step"]
+)
+def test_induction_needs_its_base_and_its_step(wrong):
+    with pytest.raises(Undecided):
+        by_induction(lambda m: Sum(i, (i, 1, m)), wrong, 1)
+
+
+def test_an_induction_does_not_take_its_hypothesis_for_the_next_value():
+    d = Derivation({n: N})
+    with pytest.raises(Undecided):
+        d.by_induction(at_most(n, 1), n, d.show(at_most(1, 1)), lambda _, so_far: so_far)
+
+
+def test_an_empty_sum_has_no_last_term():
+    with pytest.raises(Undecided, match="may have no terms"):
+        Derivation().last_term(Sum(w[i], (i, 1, n - 1)))
