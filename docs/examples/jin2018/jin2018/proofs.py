@@ -62,12 +62,8 @@ def sum_is_one(one: int = 1) -> Finding:
     def initial(visits: Expr) -> Expr:
         return Product(1 - alpha(j), (j, 1, visits))
 
-    forgotten = induction(
-        d,
-        lambda t: equal(initial(t), 0),
-        d.last_term(initial(1)),
-        lambda so_far: [d.last_term(initial(t + 1)), STAYS * so_far],
-    )
+    start, grown = d.last_term(initial(1)), d.last_term(initial(t + 1))
+    forgotten = induction(d, lambda t: equal(initial(t), 0), start, lambda so_far: [grown, STAYS * so_far])
     return d.proved(forgotten, total)
 
 
