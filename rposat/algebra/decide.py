@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from math import comb, prod
 from typing import Any
 
 from sympy import (
@@ -13,6 +14,7 @@ from sympy import (
     Lt,
     Not,
     Or,
+    Pow,
     Product,
     Sum,
     log,
@@ -20,12 +22,13 @@ from sympy import (
 )
 from sympy.core.relational import Relational
 
-from rposat.algebra.kernel.search import Search, search, unknowns
+from rposat.algebra.kernel.search import search, unknowns
 from rposat.algebra.kernel.terms import Outcome, Undecided, brief
 from rposat.errors import InputError
 
 _MOST_PARTS = 400
 _MOST_POWER = 64
+_MOST_TERMS = 5000
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ def decide(goal: Any, given: Iterable[Any] = ()) -> Decision:
     try:
         goal = _plain(goal, "the goal")
         premises = [_plain(one, f"premise {place}") for place, one in enumerate(premises, 1)]
-        return _decided(goal, premises)
+        return _decided(goal, [part for one in premises for part in And.make_args(one)])
     except Undecided as reason:
         return Decision("undecided", f"Undecided: {reason}.")
 
@@ -60,14 +63,18 @@ def decide(goal: Any, given: Iterable[Any] = ()) -> Decision:
 def _decided(goal: Any, premises: list[Any]) -> Decision:
     against = search([*premises, Not(goal, evaluate=False)])
     if against.outcome == "found":
-        at = f" at {_shown(against)}" if against.values else ""
-        return Decision("refuted", f"It fails{at}.", against.values)
+        # a[i] was judged as the entry at the value of i.
+        values = {one: x for one, x in against.values.items() if all(i.is_number for i in one.args[1:])}
+        at = ", ".join(f"{symbol} = {brief(value)}" for symbol, value in values.items())
+        return Decision("refuted", f"It fails at {at}." if at else "It is false.", values)
     if against.outcome == "unknown":
         raise Undecided("no proof and no counterexample was found")
-    # The search ignores the places where the goal is not defined, so the premises must rule those out.
-    for part, outside in _undefined_where(goal):
-        if search([*premises, outside]).outcome != "impossible":
-            raise Undecided(f"{brief(part)} may not be defined, since nothing rules out {outside}")
+    # The search ignores the places where a formula is not defined, so the premises must rule those out.
+    plain = [one for one in premises if _states_its_domain(one)]
+    for formula, known in (*((one, plain) for one in premises if one not in plain), (goal, premises)):
+        for part, outside in _undefined_where(formula):
+            if search([*known, outside]).outcome != "impossible":
+                raise Undecided(f"{brief(part)} may not be defined, since nothing rules out {outside}")
     if (meeting := search(premises).outcome) != "found":
         raise Undecided(
             "the premises contradict each other"
@@ -77,9 +84,16 @@ def _decided(goal: Any, premises: list[Any]) -> Decision:
     return Decision("proved", "z3 found that no values break it.")
 
 
-def _undefined_where(goal: Any) -> Iterable[tuple[Expr, Any]]:
+def _states_its_domain(premise: Any) -> bool:
+    """√x ≤ 1 says that x ≥ 0. But xⁿ, a cube root or one side of an Or may be meant for negative x too."""
+    powers = [part.exp for part in premise.atoms(Pow)]
+    is_plain = all(power.is_Rational and (power.is_Integer or power.q % 2 == 0) for power in powers)
+    return is_plain and isinstance(premise, Relational)
+
+
+def _undefined_where(formula: Any) -> Iterable[tuple[Expr, Any]]:
     """Each root, quotient and logarithm, with the values at which it is not defined."""
-    for part in dict.fromkeys(preorder_traversal(goal)):
+    for part in dict.fromkeys(preorder_traversal(formula)):
         if isinstance(part, log) or (part.is_Pow and not part.exp.is_Rational):
             yield part, Le(part.args[0], 0, evaluate=False)
         elif part.is_Pow and not (part.exp.is_Integer and part.exp > 0):
@@ -108,11 +122,18 @@ def _plain(formula: Any, name: str) -> Any:
     powers = [part.exp for part in parts if part.is_Pow and part.exp.is_Rational]
     if len(parts) > _MOST_PARTS or any(max(abs(one.p), one.q) > _MOST_POWER for one in powers):
         raise Undecided(f"{name} has over {_MOST_PARTS} parts, or a power or root over {_MOST_POWER}")
+    if _terms(formula) > _MOST_TERMS:
+        raise Undecided(f"{name} may expand to over {_MOST_TERMS:,} terms")
     for symbol in unknowns(formula):
         if symbol.is_real is False:
             raise InputError(f"decide: {symbol}, in {name}, is declared not to be real")
     return formula
 
 
-def _shown(found: Search) -> str:
-    return ", ".join(f"{symbol} = {brief(value)}" for symbol, value in found.values.items())
+def _terms(expression: Any) -> int:
+    """At most how many it has once it is expanded."""
+    counts = [_terms(part) for part in expression.args]
+    if expression.is_Pow and expression.exp.is_Rational:
+        power = max(1, abs(int(expression.exp)))
+        return comb(counts[0] + power - 1, power)
+    return prod(counts) if expression.is_Mul else sum(counts) or 1

@@ -1,7 +1,7 @@
 """`decide` on inequalities whose truth is textbook, or shown by the values in a comment."""
 
 import pytest
-from sympy import Abs, E, Eq, Max, Min, Or, Rational, Sum, Symbol, exp, log, sin, sqrt, symbols
+from sympy import Abs, E, Eq, Function, Ge, Max, Min, Or, Rational, Sum, Symbol, exp, log, sin, sqrt, symbols
 
 from rposat import InputError, decide
 
@@ -27,6 +27,7 @@ SELF_BOUNDING = [x <= a * sqrt(x) + b]
         (n <= n**2, []),
         (Or(n <= 2, n >= 3), []),
         (sqrt(u) <= u, [u >= 1]),
+        (u >= 0, [sqrt(u) <= 1]),
     ],
     ids=str,
 )
@@ -41,6 +42,7 @@ def test_it_proves(goal, given):
         (Max(u, v) <= u + v, []),  # v = −1
         (exp(u) <= 1 + u + u**2, []),  # u = 2
         (log(p) <= p / 3, []),  # p = 3
+        (Ge(Min(2**n / 6, 1, evaluate=False), 1, evaluate=False), []),  # n = 1
         (p <= p**2, []),  # p = 1/2
         (n**2 <= 2**n, []),  # n = 3 alone
         (Eq(sqrt(u**2), u), []),  # u = −1
@@ -66,6 +68,12 @@ def test_it_refutes_with_values_that_meet_the_premises(goal, given):
         (u <= 1, [u == 1], "evaluated premise 1 to False"),
         (Sum(u, (n, 1, 3)) <= 1, [], "needs a Derivation"),
         (u**100 >= u - 1, [], "over 64"),
+        ((u + v + p + q + 1) ** 30 >= u, [], "5,000 terms"),
+        (u > 0, [u**n >= 1], "may not be defined"),  # u = −1, n = 2
+        (a > 0, [a**p <= 1], "may not be defined"),  # a = 0
+        (u > 0, [Or(u <= 0, log(u) >= 1)], "may not be defined"),  # u = −1
+        (u / v <= 1, [Eq(v, 0)], "may not be defined"),
+        (Function("f")(u) >= 0, [], "f(u)"),
     ],
     ids=str,
 )

@@ -1,9 +1,9 @@
 """Lemmas, cases, induction and products: what each gives, and what each refuses."""
 
 import pytest
-from sympy import Abs, IndexedBase, Lambda, Product, Rational, Sum, symbols
+from sympy import Abs, E, IndexedBase, Lambda, Product, Rational, Sum, symbols
 
-from rposat.algebra.kernel import Derivation, Undecided, at_most, equal
+from rposat.algebra.kernel import Derivation, Undecided, at_most, counterexample, equal
 from rposat.algebra.proof import proof
 
 x, z = symbols("x z", real=True)
@@ -24,6 +24,18 @@ def small_squares():
     d.assume("w ≤ 1", at_most(w[i], 1))
     (each,) = d.use(small_square, {a: w[i]})
     return d.proved(d.summed(each, (i, 1, N)))
+
+
+@proof("at-least-one", "", "1 ≤ j for a count j")
+def at_least_one():
+    d = Derivation()
+    return d.proved(d.show(at_most(1, j), j - 1))
+
+
+@proof("under-its-size", "", "Π x ≤ |Π x|")
+def under_its_size():
+    d = Derivation()
+    return d.proved(d.absolute(Product(x, (j, 1, n - 1)))[0])
 
 
 def test_a_lemma_gives_its_conclusion_with_the_values_in():
@@ -128,3 +140,43 @@ def test_an_induction_does_not_take_its_hypothesis_for_the_next_value():
 def test_an_empty_sum_has_no_last_term():
     with pytest.raises(Undecided, match="may have no terms"):
         Derivation().last_term(Sum(w[i], (i, 1, n - 1)))
+
+
+# sympy takes each of these for a whole number. At n = 1 they are 2/3 and 1/3.
+@pytest.mark.parametrize("fraction", [n * (2 * n + 2) / 6, 2**n / 6], ids=str)
+def test_a_fraction_is_not_taken_for_a_whole_number(fraction):
+    d, goal = Derivation(), at_most(0, fraction * (fraction - 1))
+
+    def branch(case, hypothesis):
+        return case.show(goal, hypothesis * hypothesis, hypothesis)
+
+    with pytest.raises(Undecided):
+        d.by_cases(goal, at_most(fraction, 0), branch, branch)
+    with pytest.raises(Undecided, match="admissible value of j"):
+        d.use(at_least_one, {j: fraction})
+    with pytest.raises(Undecided, match="may be empty"):
+        Derivation({i: fraction})
+
+
+@pytest.mark.parametrize("number", [2, E])
+def test_a_number_of_a_lemma_takes_no_value(number):
+    with pytest.raises(Undecided, match="only a symbol"):
+        Derivation().use(small_square, {a: 1, number: 3})
+
+
+def test_an_empty_product_of_zeros_is_not_taken_for_zero():
+    with pytest.raises(Undecided):
+        Derivation().absolute(Product(0, (j, 1, n - 1)))
+    with pytest.raises(Undecided, match="product of zeros"):
+        Derivation().use(under_its_size, {x: 0})
+
+
+def test_a_case_refutes_nothing():
+    d = Derivation({i: N})
+    d.assume("w ≤ 1", at_most(w[i], 1))
+
+    def branch(case, _):
+        return counterexample(case, at_most(w[1], 1), {N: 2, i: 2, w: [5, 0]}, where="")
+
+    with pytest.raises(Undecided, match="cannot refute"):
+        d.by_cases(at_most(0, 1), at_most(w[i], 0), branch, branch)

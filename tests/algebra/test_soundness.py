@@ -141,3 +141,15 @@ def test_neither_judge_accepts_a_random_false_goal(seed, monkeypatch):
     for certificate in ([], [body], [gap], [body**2]):
         with pytest.raises(Undecided):
             Derivation().show(at_most(0, gap), *certificate)
+
+
+def test_the_sign_of_a_difference_does_not_come_from_sympy_alone():
+    d = Derivation()
+    with pytest.raises(Undecided, match="may not be positive"):
+        d.log_tangent((2 * n - 2) / (2 * n + 1))  # 0 at n = 1
+    assert d.absolute(4**n / 6 - 1)[1].right.subs(n, 1) == Rational(1, 3)
+
+
+def test_a_relation_of_sympys_is_named():
+    with pytest.raises(Undecided, match="at_most"):
+        Derivation().assume("small", x <= 1)

@@ -1,15 +1,17 @@
 """Putting values into an expression.
 
-As sympy builds |x|, a maximum or a root it asks for signs, and it gets those of
-some numbers wrong. So wherever such a number is involved, the sign comes from intervals or is left open."""
+As sympy builds |x|, a maximum or a root it asks for signs, and it gets some wrong. So the sign of a number
+comes from intervals, and any other simplification of a sum is kept only if z3 agrees with it.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any
 
-from sympy import Abs, Expr, Indexed, Lambda, Max, Min, Pow, Product, Sum, exp, log, sympify
+from sympy import Abs, Add, Eq, Expr, Indexed, Lambda, Max, Min, Pow, Product, Sum, exp, log, sympify
 
 from rposat.algebra.kernel.numbers import is_delicate, sign_of_number
+from rposat.algebra.kernel.solver import follows
 from rposat.algebra.kernel.terms import Undecided, brief
 
 _MOST_POWER, _MOST_BITS = 10**4, 1000
@@ -27,12 +29,26 @@ def built(kind: Any, parts: Sequence[Expr]) -> Expr:
     if kind in (Max, Min) and numeric:
         toward = 1 if kind is Max else -1
         return reduce(lambda best, other: other if toward * sign_of_number(other - best) > 0 else best, parts)
-    if kind in (Max, Min):  # sympy compares the arguments, and so looks at their differences
-        rational = all(one.is_Rational for part in parts for one in part.atoms(Expr) if one.is_number)
-        return kind(*parts, evaluate=rational)
-    if (kind in (Abs, log) or (kind is Pow and not parts[1].is_Integer)) and is_delicate(parts[0]):
-        return kind(*parts, evaluate=False)
-    return kind(*parts)
+    compares = kind in (Max, Min)
+    if not (compares or kind in (Abs, log) or (kind is Pow and not parts[1].is_Integer)):
+        return kind(*parts)
+    plain = kind(*parts, evaluate=False)
+    inside = parts if compares else parts[:1]
+    if any(map(is_delicate, [*inside, inside[0] - inside[-1]])):
+        return plain
+    simpler = kind(*parts)
+    if simpler == plain or numeric or not (compares or has_terms(parts[0])):
+        return simpler
+    return simpler if follows(Eq(simpler, plain, evaluate=False)) else plain
+
+
+def has_terms(expression: Expr) -> bool:
+    """It adds things up, so that its sign is more than the signs of its symbols."""
+    if isinstance(expression, Indexed):
+        return False
+    return isinstance(expression, Add | Sum | Product | Max | Min | log) or any(
+        map(has_terms, expression.args)
+    )
 
 
 def substituted(expression: Expr, values: Mapping[Any, Any]) -> Expr:
@@ -55,7 +71,10 @@ def substituted(expression: Expr, values: Mapping[Any, Any]) -> Expr:
         if any(index in sympify(new).free_symbols for new in inside.values()):
             raise Undecided(f"a sum in {brief(expression)} would capture {index}")
         limits = (index, substituted(first, values), substituted(last, values))
-        return expression.func(substituted(body, inside), limits)
+        body = substituted(body, inside)
+        if isinstance(expression, Product) and body.is_zero:
+            raise Undecided("sympy takes a product of zeros for 0 even when it is empty")
+        return expression.func(body, limits)
     if not expression.args:
         return sympify(values.get(expression, expression), strict=True)
     parts = [substituted(part, values) for part in expression.args]

@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from sympy import Abs, Add, Dummy, Expr, Mul, Product, Sum, Symbol, limit, log, oo, sympify
+from sympy import Abs, Add, Dummy, Expr, IndexedBase, Mul, Product, Sum, Symbol, limit, log, oo, sympify
 
 from rposat.algebra.kernel.building import built, substituted
 from rposat.algebra.kernel.instances import instance, require_fit
@@ -14,7 +14,7 @@ from rposat.algebra.kernel.normal_form import NormalForm
 from rposat.algebra.kernel.numbers import is_delicate, sign_of_number
 from rposat.algebra.kernel.premises import can_hold, restates
 from rposat.algebra.kernel.second_judge import confirms, contradicts
-from rposat.algebra.kernel.signs import Signs, without_outer_sum
+from rposat.algebra.kernel.signs import Signs, is_whole, without_outer_sum
 from rposat.algebra.kernel.terms import (
     Fact,
     Finding,
@@ -65,8 +65,8 @@ class Derivation:
 
     def assume(self, name: str, premise: Relation) -> Fact:
         """The name goes into the answer. A premise that is visibly false would prove anything."""
-        if self._is_branch:
-            raise Undecided(f"the premise “{name}” must be assumed outside any case or induction")
+        self.require_outermost(f"assume “{name}”")
+        _require_relation(premise)
         self._require_real(premise.left, premise.right)
         if self.signs.positive(-premise.gap) or (premise.is_equality and self.signs.positive(premise.gap)):
             raise Undecided(f"the premise “{name}” cannot hold")
@@ -77,6 +77,7 @@ class Derivation:
 
     def show(self, goal: Relation, *certificate: Summand) -> Fact:
         """right − left is the sum of the certificate, plus (for ≤) terms that are each visibly ≥ 0."""
+        _require_relation(goal)
         self.signs.consulted.clear()
         self._require_real(goal.left, goal.right)
         remainder = goal.gap - Add(*(self._value(summand, goal) for summand in certificate))
@@ -158,6 +159,8 @@ class Derivation:
 
     def last_term(self, total: Sum | Product) -> Fact:
         """A sum or product up to m ≥ 1 is the one up to m − 1, with its last term added or multiplied."""
+        if not isinstance(total, Sum | Product):
+            raise Undecided(f"{brief(total)} is not a Sum or a Product")
         self._require_real(total)
         body, (index, _, last) = without_outer_sum(total)
         if not self.signs.nonnegative(last - 1):
@@ -173,7 +176,7 @@ class Derivation:
         """
         if split.is_equality:
             raise Undecided(f"cases split on an inequality, not on {split}")
-        step = int(bool(split.gap.is_integer) and not is_delicate(split.gap))
+        step = int(is_whole(split.gap))
         for case, argument in ((split, if_so), (at_most(split.right + step, split.left), if_not)):
             self._in_branch(case, argument, goal)
         return self._admit(goal)
@@ -200,15 +203,17 @@ class Derivation:
         if found.theorem is None:
             raise Undecided(f"it uses {lemma.id}, which is {found.outcome}")
         ranges = found.theorem.ranges
-        for index, last in ranges.items():
-            if index in values or self.signs.ranges.get(index) != substituted(last, values):
-                raise Undecided(f"{lemma.id} needs {index} to range from 1 to {substituted(last, values)}")
         # What stands for a symbol of the lemma must be the same at each of the lemma's indices.
         for symbol, value in values.items():
+            if not isinstance(symbol, Symbol | IndexedBase):
+                raise Undecided(f"only a symbol or an IndexedBase takes a value, not {symbol}")
             if moving := sympify(value, strict=True).free_symbols & ranges.keys():
                 raise Undecided(f"the value of {symbol} depends on {moving.pop()}, an index of {lemma.id}")
             if any(symbol in last.free_symbols for last in ranges.values()):
                 require_fit(self.signs, symbol, sympify(value))
+        for index, last in ranges.items():
+            if index in values or self.signs.ranges.get(index) != substituted(last, values):
+                raise Undecided(f"{lemma.id} needs {index} to range from 1 to {substituted(last, values)}")
         for premise, name in found.theorem.premises.items():
             try:
                 self.discharge(instance(self.signs, premise, values), *given)
@@ -256,8 +261,7 @@ class Derivation:
                     raise Undecided(f"{conclusion} is the premise “{name}”")
         if all(one.left == one.right and one.left.is_Atom for one in conclusions):
             raise Undecided(f"{conclusions[0]} says nothing: sympy simplified it, and may have cancelled a 0")
-        if self._is_branch:
-            raise Undecided("a case or a step of an induction is no proof by itself")
+        self.require_outermost("conclude")
         if not can_hold(list(self.premises), self.signs.ranges):  # such premises would prove anything
             names = "; ".join(dict.fromkeys(self.premises.values()))
             raise Undecided(f"no values were found that meet all the premises: {names}")
@@ -274,6 +278,10 @@ class Derivation:
         if fact not in self._facts:
             raise Undecided(f"{fact} was not established in this derivation")
 
+    def require_outermost(self, action: str) -> None:
+        if self._is_branch:
+            raise Undecided(f"a case or a step of an induction cannot {action}")
+
     def _in_branch(
         self, hypothesis: Relation, argument: "Branch", goal: Relation, fixed: Symbol | None = None
     ) -> None:
@@ -283,13 +291,15 @@ class Derivation:
         branch.signs = Signs({index: last for index, last in self.signs.ranges.items() if index not in held})
         branch.signs.known, branch.signs.constrained = dict(self.signs.known), self.signs.constrained | held
         branch._facts, branch._is_branch = set(self._facts), True
-        branch.discharge(goal, argument(branch, branch._admit(hypothesis)))
+        if not isinstance(shown := argument(branch, branch._admit(hypothesis)), Fact):
+            raise Undecided(f"the function for {hypothesis} must return the fact {goal}")
+        branch.discharge(goal, shown)
 
     def _size(self, x: Expr) -> Expr:
         x = sympify(x, strict=True)
         self._require_real(x)
         if not is_delicate(x):
-            return Abs(x)
+            return built(Abs, [x])
         return x if self.signs.nonnegative(x) else -x if self.signs.nonnegative(-x) else built(Abs, [x])
 
     def _ask_second_judge(self, goal: Relation, nonnegative: Sequence[Expr], zero: Sequence[Expr]) -> None:
@@ -322,6 +332,13 @@ class Derivation:
     def _require_real(self, *expressions: Expr) -> None:
         for expression in expressions:
             self.signs.require_real(expression)
+
+
+def _require_relation(relation: object) -> None:
+    if not isinstance(relation, Relation):
+        raise Undecided(
+            f"{relation} must be written with the kernel's at_most(left, right) or equal(left, right)"
+        )
 
 
 Branch = Callable[[Derivation, Fact], Fact]

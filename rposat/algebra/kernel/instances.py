@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sympy import Expr, Indexed, Product, Sum, Symbol, check_assumptions, preorder_traversal
+from sympy import Expr, Indexed, Symbol, preorder_traversal
 
 from rposat.algebra.kernel.building import substituted
-from rposat.algebra.kernel.numbers import is_delicate
 from rposat.algebra.kernel.signs import Signs
 from rposat.algebra.kernel.terms import Relation, Undecided, brief
-
-_KINDS = [Symbol("x", **{kind: True}).assumptions0 for kind in ("real", "nonnegative", "positive")]
+from rposat.algebra.kernel.values import fits
 
 
 def instance(signs: Signs, relation: Relation, values: Mapping[Any, Any]) -> Relation:
@@ -24,17 +22,7 @@ def instance(signs: Signs, relation: Relation, values: Mapping[Any, Any]) -> Rel
 
 def require_fit(signs: Signs, symbol: Expr, value: Expr) -> None:
     signs.require_real(value)
-    # Past these three, sympy must see every assumption for itself, such as that the value is whole.
-    by_sign = (
-        (True, signs.nonnegative(value), signs.positive(value)) if symbol.assumptions0 in _KINDS else None
-    )
-    if by_sign:
-        fitting = by_sign[_KINDS.index(symbol.assumptions0)]
-    else:
-        fitting = not (is_delicate(value) or value.has(Sum, Product)) and check_assumptions(
-            value, **symbol.assumptions0
-        )
-    if not fitting:
+    if not fits(value, symbol, signs):
         raise Undecided(f"{brief(value)} is not known to be an admissible value of {symbol}")
 
 

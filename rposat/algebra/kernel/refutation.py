@@ -30,6 +30,7 @@ def counterexample(derivation: Derivation, goal: Relation, values: Values, *, wh
 
     A sequence gives the entries of an indexed symbol, from 1. `where` describes the values to the reader.
     """
+    derivation.require_outermost("refute")
     ranges = derivation.signs.ranges
     numbers = admissible(values, ranges)
     if not all(number.is_number for number in numbers.values()):
@@ -64,6 +65,7 @@ def outgrows(
     hides is at most a power of ln(variable). Without `logarithms`, this refutes only left = O(right).
     An indexed symbol of the premises is given as a Lambda of its indices, to show that they can all hold.
     """
+    derivation.require_outermost("refute")
     if isinstance(left, Fact):
         derivation.require_own(left)
         left = left.left

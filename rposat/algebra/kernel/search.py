@@ -6,7 +6,7 @@ true functions, tangents at those very values are added, and it is asked again.
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations, islice
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from sympy import And, Eq, Expr, Indexed, Or, Rational, Symbol, default_sort_key, exp, floor, log, sqrt
@@ -16,6 +16,7 @@ from rposat.algebra.kernel.guesses import guesses
 from rposat.algebra.kernel.numbers import bounds, sign_of_number
 from rposat.algebra.kernel.smt import Logarithm, Translation
 from rposat.algebra.kernel.solver import ask
+from rposat.algebra.kernel.tangents import between_tangents, tangents
 from rposat.algebra.kernel.terms import Undecided
 from rposat.algebra.kernel.values import Numbers, evaluated, fits
 
@@ -59,7 +60,7 @@ def search(formulas: Sequence[Any]) -> Search:
 
 def guessed(formulas: Sequence[Any]) -> Numbers | None:
     """Values that meet them all, if a few guesses find some. It is far quicker than z3 on long formulas."""
-    with suppress(TypeError, ValueError):  # sympy refuses to build a guess that is not real
+    with suppress(Exception):  # sympy raises many kinds where a guess is not a real number
         for values in islice(guesses(formulas, _symbols(formulas)), _GUESSES):
             if (found := _completed(formulas, values)) is not None:
                 return found
@@ -90,44 +91,6 @@ def is_true(formula: Any, values: Numbers) -> bool:
     return all(parts) if isinstance(formula, And) else any(parts) if isinstance(formula, Or) else not parts[0]
 
 
-def tangents(translation: Translation, *, closer: bool) -> list[str]:
-    """True bounds on each logarithm: from the tangent at 1, and from the tangent at each of the others."""
-    points = [*translation.logarithms]
-    lines = [_above(translation, one, Logarithm(Rational(1), Rational(0))) for one in points]
-    if not closer:
-        return lines
-    lines += [_above(translation, *pair) for pair in combinations(points, 2)]
-    for u, y in points:
-        # Both sides of each agree at u = 1, and their derivatives are ordered.
-        lower, upper = (y * (u + 1) - 2 * (u - 1)) * (u - 1), (u**2 - 1 - 2 * u * y) * (u - 1)
-        series = u - (1 + y + y**2 / 2 + y**3 / 6), 1 - u * (1 - y + y**2 / 2 - y**3 / 6)
-        roots = (
-            [
-                _above(
-                    translation,
-                    Logarithm(sqrt(u, evaluate=False), y / 2),
-                    Logarithm(Rational(1), Rational(0)),
-                )
-            ]
-            if translation.has_root(u)
-            else []
-        )
-        facts = [translation.compared(one, ">=") for one in (lower, upper, *series * u.is_Symbol)]
-        lines += [f"(=> {translation.where(u, '>')} (and {' '.join(facts)}))", *roots]
-    return lines
-
-
-def _above(translation: Translation, first: Logarithm, second: Logarithm, slack: Any = 0) -> str:
-    """1 − v/u ≤ ln u − ln v ≤ u/v − 1, strictly unless u = v. `second.value` may be off by `slack`."""
-    (u, y), (v, z), compared = first, second, translation.compared
-    apart = f"(and {compared((y - z - slack) * v, '<', u - v)} {compared((y - z + slack) * u, '>', u - v)})"
-    equal = f"(and {compared(u, '=', v)} {compared(y - z, '<=', slack)} {compared(z - y, '<=', slack)})"
-    defined = " ".join(
-        [translation.where(u, ">"), translation.where(v, ">"), *translation.domain(y), *translation.domain(z)]
-    )
-    return f"(=> (and {defined}) (or {apart} {equal}))"
-
-
 def _refinements(translation: Translation, variables: dict[str, Rational], near: Numbers) -> Iterator[str]:
     for symbol, value in near.items():
         if symbol.is_integer and not value.is_Integer:
@@ -141,7 +104,7 @@ def _refinements(translation: Translation, variables: dict[str, Rational], near:
             for place in (u, bounds(exp(y))[0] if abs(y) < 200 else u):
                 if (place := _short(place, 4)) > 0:
                     low, high = bounds(log(place), 12)
-                    yield _above(translation, point, Logarithm(place, low), high - low)
+                    yield between_tangents(translation, point, Logarithm(place, low), high - low)
 
 
 def _short(value: Rational, digits: int) -> Rational:

@@ -1,15 +1,12 @@
 """z3 checks each algebraic step again. It is given the certificate, and none of the kernel's working."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from sympy import Eq, Expr, Ge, Gt, Product, Sum, Symbol
 
 from rposat.algebra.kernel.premises import can_hold
-from rposat.algebra.kernel.search import tangents
 from rposat.algebra.kernel.signs import Signs
-from rposat.algebra.kernel.smt import Translation
-from rposat.algebra.kernel.solver import ask
+from rposat.algebra.kernel.solver import follows
 from rposat.algebra.kernel.terms import at_most
 
 
@@ -25,13 +22,13 @@ def confirms(nonnegative: Sequence[Expr], zero: Sequence[Expr], signs: Signs) ->
         if isinstance(total, Sum | Product) and (strict or total not in known):
             *inner, _ = total.limits
             sign, term = Gt if strict else Ge, total.func(total.function, *inner) if inner else total.function
-            if _follows(sign(term, 0, evaluate=False), *given):
+            if follows(sign(term, 0, evaluate=False), *given):
                 given.append(sign(total, 0, evaluate=False))
     goals = [
         *(Ge(one, 0, evaluate=False) for one in nonnegative),
         *(Eq(one, 0, evaluate=False) for one in zero),
     ]
-    return all(_follows(goal, *given) for goal in dict.fromkeys(goals))
+    return all(follows(goal, *given) for goal in dict.fromkeys(goals))
 
 
 def contradicts(nonnegative: Sequence[Expr], zero: Sequence[Expr], signs: Signs) -> bool:
@@ -42,19 +39,3 @@ def contradicts(nonnegative: Sequence[Expr], zero: Sequence[Expr], signs: Signs)
     )
     breaches = [at_most(one + margin, 0) for one in (*nonnegative, *zero, *(-one for one in zero))]
     return any(can_hold([*given, breach], signs.ranges, solve=False) for breach in breaches)
-
-
-@lru_cache(maxsize=8192)  # proofs share many steps
-def _follows(goal: Expr, *given: Expr) -> bool:
-    translation = Translation([goal, *given])
-    facts = [one for fact in given for one in (*translation.domain(fact), translation.formula(fact))]
-    domain, claim = translation.domain(goal), translation.formula(goal)
-
-    def is_impossible(*assertions: str) -> bool:
-        if (answer := ask(translation, assertions)).verdict == "sat" and translation.logarithms:
-            answer = ask(translation, [*assertions, *tangents(translation, closer=False)])
-        return answer.verdict == "unsat"
-
-    if domain and not is_impossible(*facts, f"(not (and {' '.join(domain)}))"):
-        return False
-    return is_impossible(*facts, *domain, f"(not {claim})")

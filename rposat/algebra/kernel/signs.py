@@ -3,9 +3,30 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from sympy import Abs, Add, Dummy, E, Expr, Indexed, Max, Min, Mul, Product, Sum, Symbol, exp, log, sympify
+from sympy import (
+    Abs,
+    Add,
+    Dummy,
+    E,
+    Expr,
+    Ge,
+    Gt,
+    Indexed,
+    Max,
+    Min,
+    Mul,
+    Pow,
+    Product,
+    Sum,
+    Symbol,
+    exp,
+    log,
+    sympify,
+)
 
+from rposat.algebra.kernel.building import has_terms
 from rposat.algebra.kernel.numbers import bounds, sign_of_number
+from rposat.algebra.kernel.solver import follows
 from rposat.algebra.kernel.terms import Limits, Undecided, brief
 
 _INDEX_ASSUMPTIONS = Symbol("index", integer=True, positive=True).assumptions0
@@ -30,7 +51,7 @@ class Signs:
             if index.assumptions0 != _INDEX_ASSUMPTIONS:
                 raise Undecided(f"the index {index} must be a positive integer, and no more than that")
             # An empty range would make a premise about the index hold vacuously.
-            if not (last.is_integer and last.is_positive) or last.free_symbols & self.ranges.keys():
+            if not (is_whole(last) and self.positive(last)) or last.free_symbols & self.ranges.keys():
                 raise Undecided(f"the range of {index}, 1 to {last}, may be empty or depends on an index")
             self.constrained |= {index, *last.free_symbols}
 
@@ -40,7 +61,7 @@ class Signs:
         covered = last == self.ranges.get(index) or (
             index not in self.constrained
             and index not in last.free_symbols
-            and last.is_integer
+            and is_whole(last)
             and _by_assumptions(last, strict=False)
         )
         if not (covered and first == 1 and index.assumptions0 == _INDEX_ASSUMPTIONS):
@@ -56,7 +77,8 @@ class Signs:
         elif isinstance(expression, Sum | Product):
             summand, limits = without_outer_sum(expression)
             self.require_range(limits)
-            defined, parts = True, (summand,)
+            # sympy takes a product of zeros for 0 even when it is empty.
+            defined, parts = not (isinstance(expression, Product) and summand.is_zero), (summand,)
         elif isinstance(expression, log):
             defined = len(parts) == 1 and self.positive(parts[0])
         elif expression.is_Pow:
@@ -116,15 +138,29 @@ class Signs:
         return False
 
 
+def is_whole(expression: Expr) -> bool:
+    """By its form alone. sympy takes 2ⁿ/6 for a whole number."""
+    if isinstance(expression, Symbol | Indexed) or expression.is_Rational:
+        return bool(expression.is_integer)
+    if expression.is_Pow and not _by_assumptions(expression.exp, strict=False):
+        return False
+    return isinstance(expression, Add | Mul | Pow | Abs | Max | Min) and all(map(is_whole, expression.args))
+
+
 def _by_assumptions(expression: Expr, *, strict: bool) -> bool:
-    """What sympy infers from the symbols' assumptions. It is never shown an irrational number."""
+    """What sympy infers from the symbols' assumptions. It is never shown an irrational number.
+
+    It gets the signs of some differences wrong, such as 4ⁿ/6 − 1, so z3 must agree about those.
+    """
     if expression.has(Sum, Product):
         return False
     plain = _without_irrationals(expression)
     if plain.is_Add and plain.is_integer:  # sympy does not see that i + t − 2 ≥ 0 for two counts
         counts = [one for one in plain.args if one.is_Symbol and one.is_integer and one.is_positive]
         plain = plain + sum(1 + Dummy(nonnegative=True) - one for one in counts)
-    return bool(plain.is_positive if strict else plain.is_nonnegative)
+    if not (plain.is_positive if strict else plain.is_nonnegative):
+        return False
+    return not has_terms(expression) or follows((Gt if strict else Ge)(expression, 0, evaluate=False))
 
 
 def _without_irrationals(expression: Expr) -> Expr:

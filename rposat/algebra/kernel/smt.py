@@ -35,7 +35,6 @@ from sympy import (
 )
 from sympy.core.relational import Relational
 
-from rposat.algebra.kernel.building import built
 from rposat.algebra.kernel.linearity import by_linearity
 from rposat.algebra.kernel.numbers import bounds
 from rposat.algebra.kernel.terms import Undecided, brief
@@ -150,7 +149,7 @@ class Translation:
             return self.term(self._size(parts[0]))
         if isinstance(expression, Max | Min):
             toward = 1 if isinstance(expression, Max) else -1
-            return self.term(reduce(lambda x, y: (x + y + toward * built(Abs, [x - y])) / 2, parts))
+            return self.term(reduce(lambda x, y: (x + y + toward * self._size(x - y)) / 2, parts))
         if isinstance(expression, log) and len(parts) == 1:
             return self._logarithm(expression)
         if isinstance(expression, exp) or expression is E:

@@ -5,12 +5,14 @@ Its work is limited by its own count of steps and never by the clock, so every m
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import z3
 from sympy import Rational
 
 from rposat.algebra.kernel.smt import Translation
+from rposat.algebra.kernel.tangents import tangents
 
 # Each tactic gets this many of z3's steps. The first is complete, and the second is quick on long
 # polynomials.
@@ -57,6 +59,23 @@ def ask(
             }
             return Answer("sat", {name: _rational(value) for name, value in found.items()})
     return Answer("unknown", {})
+
+
+@lru_cache(maxsize=8192)  # proofs share many steps
+def follows(goal: Any, *given: Any) -> bool:
+    """Whether z3 finds the relation defined and true wherever those given are."""
+    translation = Translation([goal, *given])
+    facts = [one for fact in given for one in (*translation.domain(fact), translation.formula(fact))]
+    domain, claim = translation.domain(goal), translation.formula(goal)
+
+    def is_impossible(*assertions: str) -> bool:
+        if (answer := ask(translation, assertions)).verdict == "sat" and translation.logarithms:
+            answer = ask(translation, [*assertions, *tangents(translation, closer=False)])
+        return answer.verdict == "unsat"
+
+    if domain and not is_impossible(*facts, f"(not (and {' '.join(domain)}))"):
+        return False
+    return is_impossible(*facts, *domain, f"(not {claim})")
 
 
 def _rational(value: Any) -> Rational:

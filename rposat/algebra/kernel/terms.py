@@ -77,7 +77,8 @@ def equal(left: Expr, right: Expr) -> Relation:
 
 
 def brief(expression: Expr) -> str:
-    return shorten(str(expression), 90, placeholder=" …")
+    text = str(expression)
+    return shorten(text, 90, placeholder=" …") if " " in text[:88] else text[:90] + "…" * (len(text) > 90)
 
 
 def listed(heading: str, names: Iterable[str]) -> str:

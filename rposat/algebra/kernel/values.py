@@ -3,11 +3,24 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 
-from sympy import Add, Expr, Indexed, IndexedBase, Mul, Product, Sum, Symbol, check_assumptions, log, sympify
+from sympy import (
+    Add,
+    Dummy,
+    Expr,
+    Indexed,
+    IndexedBase,
+    Mul,
+    Product,
+    Sum,
+    Symbol,
+    check_assumptions,
+    log,
+    sympify,
+)
 
 from rposat.algebra.kernel.building import built
-from rposat.algebra.kernel.numbers import is_delicate, sign_of_number
-from rposat.algebra.kernel.signs import Signs, without_outer_sum
+from rposat.algebra.kernel.numbers import sign_of_number
+from rposat.algebra.kernel.signs import Signs, is_whole, without_outer_sum
 from rposat.algebra.kernel.terms import Relation, Undecided, brief
 
 Values = Mapping[Symbol | IndexedBase, Expr | Sequence[Expr]]
@@ -34,11 +47,23 @@ def admissible(values: Values, indices: Iterable[Symbol] = ()) -> Numbers:
     return substitution
 
 
-def fits(value: Expr, symbol: Expr) -> bool:
-    """It meets the assumptions on the symbol. Of an irrational number, only the sign is known."""
-    if value.is_number and not value.is_Rational:
-        value = sign_of_number(value) * Symbol("size", positive=True)
-    return not is_delicate(value) and bool(check_assumptions(value, **symbol.assumptions0))
+def fits(value: Expr, symbol: Expr, signs: Signs | None = None) -> bool:
+    """It meets the assumptions on the symbol. Of a compound value, only the sign and wholeness are known."""
+    if value.is_Rational or isinstance(value, Symbol | Indexed):
+        if check_assumptions(value, **symbol.assumptions0):
+            return True
+        if signs is None:
+            return False
+    facts = signs or Signs({})
+    tests = {
+        "positive": (facts.positive, value),
+        "negative": (facts.positive, -value),
+        "nonnegative": (facts.nonnegative, value),
+        "nonpositive": (facts.nonnegative, -value),
+    }
+    sign = next((kind for kind, (has, x) in tests.items() if has(x)), "real")
+    shown = Dummy(**dict.fromkeys([sign, "integer" if is_whole(value) else "real"], True))
+    return bool(check_assumptions(shown, **symbol.assumptions0))
 
 
 def cases(relation: Relation, ranges: Mapping[Symbol, Expr], numbers: Numbers) -> Iterator[Relation]:

@@ -103,7 +103,7 @@ def largest_weight(two: int = 2) -> Finding:
     return d.proved(d.show(at_most(weight(i, LAST), two * H / LAST), under_rate, spare))
 
 
-@proof("squares-bound", "Lemma 4.1(b)", "Σ (α_t^i)² ≤ (H+1)²/((2H+1)t) ≤ 2H/t")
+@proof("squares-bound", "Lemma 4.1(b)", "Σ (α_t^i)² is at most (H+1)²/((2H+1)t), and at most 2H/t")
 def squares_bound(slope: int = 2, two: int = 2) -> Finding:
     d, total, constant = Derivation({t: T}), weighted(H / H, 2), (H + 1) ** 2 / (slope * H + 1)
     first, step = recursion(d, H / H, 2)
@@ -120,7 +120,7 @@ def squares_bound(slope: int = 2, two: int = 2) -> Finding:
 @proof(
     "total-weight",
     "Lemma 4.1(c)",
-    "Σ_{t=i}^{N} α_t^i is under 1 + 1/H by between 0 and i(i+1)/(N+1), and so tends to it",
+    "Σ_{t=i}^{N} α_t^i is under 1 + 1/H by between 0 and i(i+1)/(N+1), for every N ≥ i",
 )
 def total_weight(tail: int = 1, share: int = 1) -> Finding:
     d, own = Derivation({t: T}), alpha(i) / kept(i)
