@@ -32,7 +32,7 @@ _SECTIONS = {
 
 
 def errata_page(verdicts: Mapping[str, str]) -> str:
-    parts = [_OPENING]
+    parts = [_OPENING, _causes(verdicts)]
     for kind, (title, meaning) in _SECTIONS.items():
         parts.append(f"## {title}\n\n{meaning}\n")
         parts += [_entry(erratum) for erratum in ERRATA.values() if erratum.kind == kind]
@@ -48,6 +48,19 @@ def errata_page(verdicts: Mapping[str, str]) -> str:
             )
         )
     return "\n".join([*parts, ""])
+
+
+def _causes(verdicts: Mapping[str, str]) -> str:
+    refuted = [id for id, verdict in verdicts.items() if verdict == "refuted"]
+    causes = OUTLINE.causes(refuted)
+    rows = [_row(_escaped(cause.says), _ids(cause.statements)) for cause in causes]
+    opening = (
+        f"The audit refutes {len(refuted)} numbered statements, and they have {len(causes)} causes. "
+        "Lemma A.1 is not among them: it has a [typo](#lemma-a1-and-appendix-b1), and is judged as it was "
+        "evidently meant.\n"
+    )
+    table = [_row("Cause", "Refuted statements"), _row("---", "---"), *rows]
+    return "\n".join(["## The refuted statements, by cause\n", opening, *table, ""])
 
 
 def _row(*cells: str) -> str:

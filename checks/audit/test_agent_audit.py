@@ -30,7 +30,12 @@ def test_what_is_about_the_terms_of_u_no_longer_applies(costs_only):
 
 def test_what_needs_no_bonus_keeps_its_verdict(costs_only):
     assert costs_only.statements["lemma-B.6"].verdict == "proved"
-    assert costs_only.statements["lemma-A.1"].verdict == "refuted"
+    assert costs_only.statements["lemma-A.1"].verdict == "proved"
+
+
+def test_the_errata_give_no_cause_for_another_agent(costs_only):
+    assert costs_only.statements["eq-12"].verdict == "refuted"
+    assert costs_only.to_json()["causes"] == []
 
 
 def test_the_spec_decides_whether_another_bonus_is_a_fault(costs_only):

@@ -66,6 +66,19 @@ def test_gaps_are_carried_down():
     assert OUTLINE.rests_on_gaps("lemma-B.6") == OUTLINE.rests_on_gaps("lemma-B.3") == ()
 
 
+def test_five_refutations_have_two_causes():
+    refuted = [id for id, verdict in recorded_verdicts(PAPER).items() if verdict == "refuted"]
+    grouped = [cause.statements for cause in OUTLINE.causes(refuted)]
+    assert grouped == [("lemma-B.4", "eq-34", "eq-36"), ("lemma-B.8", "eq-44")]
+    assert len(refuted) == 5
+
+
+def test_a_cause_lists_only_what_is_refuted():
+    (cause,) = OUTLINE.causes(["eq-36", "eq-8"])
+    assert (cause.statements, cause.errata) == (("eq-36",), ("term-ii-constant",))
+    assert OUTLINE.causes(["eq-8", "eq-24"]) == []
+
+
 def test_the_errata_page_is_not_stale():
     assert ERRATA_PAGE.read_text("utf-8") == errata_page(recorded_verdicts(PAPER)), (
         "Run: python -m checks.regenerate"

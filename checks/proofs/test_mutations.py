@@ -76,6 +76,8 @@ MUTATIONS = {
     "sandwich-short-horizon": {"four": 5},
     "short-horizon-at-five": {"longest": 234},  # (4(1 + 1/√5)/(√8 − √6))² ≈ 233.4
     "few-states-argument-at-five": {"states": 4},
+    "omd-half-step-printed": {"scale": 1, "times": 2},
+    "omd-telescoping-half-step": {"times": 1},
     "policy-step-printed": {"weight": HALF},
     "policy-step-repaired": {"weight": 1},
     "policy-step-is-half-step": {"weight": HALF},

@@ -61,6 +61,11 @@ def test_a_snapshot_stands_only_inside_the_good_event_and_the_premise():
         assert reason in found.detail
 
 
+@pytest.mark.parametrize("name", ["lemma-B.4", "eq-36"])
+def test_what_shares_the_cause_of_34_has_a_witness_that_breaks_34(name):
+    assert replay(replace(load_witness(WITNESSES[name]), claim="step-34-printed")).confirmed
+
+
 def test_a_violation_below_the_tolerance_is_found_in_fifty_digits():
     witness = load_witness(WITNESSES["lemma-B.4"])
     start = snapshot(witness.mdp, 10**18, counts="edge", references="exact")

@@ -7,7 +7,7 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 from rposat.errors import InputError, unknown
-from rposat.plugin.statements import Derivation, Erratum, Statement
+from rposat.plugin.statements import Cause, Derivation, Erratum, Statement
 
 _KINDS = ("", "eq-", "lemma-", "theorem-", "definition-", "proposition-", "corollary-")
 
@@ -52,6 +52,22 @@ class Outline:
         return tuple(
             one for one in self.statements if one in self.foundations[id] and self.derivation(one) == "gap"
         )
+
+    def causes(self, refuted: Collection[str]) -> list[Cause]:
+        """Group the `refuted` statements by the causes that their errata give, in the errata's order.
+
+        A statement may be under several causes, or under none.
+        """
+        by_cause: dict[str, list[Erratum]] = {}
+        for erratum in self.errata.values():
+            if erratum.cause and any(id in refuted for id in erratum.statements):
+                by_cause.setdefault(erratum.cause, []).append(erratum)
+        causes = []
+        for says, errata in by_cause.items():
+            named = {id for erratum in errata for id in erratum.statements}
+            statements = tuple(id for id in self.statements if id in named and id in refuted)
+            causes.append(Cause(says, statements, tuple(erratum.id for erratum in errata)))
+        return causes
 
     def evidence(self, id: str) -> Iterator[str]:
         """The id of every proof and claim that it or its errata name."""

@@ -82,6 +82,8 @@ class Erratum:
 
     kind         false: a witness or an exact computation contradicts it; gap: it does not follow; typo
     derivation   what it does to the argument of its `statements`. By default a gap, unless it is a typo
+    cause        in a sentence, why its `statements` are refuted. The audit groups them under each such
+                 sentence, so errata with one cause repeat it word for word
     shown_by     the proofs and claims that fail, with `witnesses`
     repaired_by  the proofs and claims that check the repair
     """
@@ -93,6 +95,7 @@ class Erratum:
     kind: Kind
     derivation: Derivation | None = None
     statements: Ids
+    cause: str = ""
     finding: str
     shown_by: Ids = ()
     witnesses: Ids = ()
@@ -104,6 +107,15 @@ class Erratum:
         if self.kind not in get_args(Kind):
             raise InputError(f"In the erratum {self.id}: {unknown('kind', str(self.kind), get_args(Kind))}")
         object.__setattr__(self, "derivation", self.derivation or ("typo" if self.kind == "typo" else "gap"))
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Why some statements are refuted, and the errata that say so."""
+
+    says: str
+    statements: tuple[str, ...]
+    errata: tuple[str, ...]
 
 
 def _settle(record: Any, *names: str) -> None:

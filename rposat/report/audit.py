@@ -1,8 +1,9 @@
 """The audit in the terminal."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from rposat.plugin.statements import Cause
 from rposat.report.claims import show_outcomes, show_remarks, show_verdict, show_violations
 from rposat.report.console import coloured, say, show_table
 from rposat.running.commands import command
@@ -39,6 +40,10 @@ def show_audit(audit: Audit) -> None:
     say()
     _show_statements(audit)
     say()
+    refuted = [id for id, found in audit.statements.items() if found.verdict == "refuted"]
+    if audit.causes:
+        _show_causes(audit.causes, refuted)
+        say()
     say(f"Statements: {counted(found.verdict for found in audit.statements.values())}.")
     if audit.proofs:
         say(f"Symbolic proofs: {counted(proof.outcome for proof in audit.proofs.values())}.")
@@ -48,11 +53,19 @@ def show_audit(audit: Audit) -> None:
     if audit.unexercised:
         hint = " --deep runs longer." * (not audit.deep and "deep" in audit.paper.declared.suites)
         say(f"Never exercised with S, A, H ≥ 2: {', '.join(audit.unexercised)}.{hint}")
-    refuted = [id for id, found in audit.statements.items() if found.verdict == "refuted"]
     if audit.statements and audit.paper.words is not None:
         explain = command("explain", (refuted or audit.judged)[0], *audit.paper.words)
         say(f"For the evidence, finding and repair of any of these: {explain}")
     show_verdict(audit.verdict, audit.exit_code)
+
+
+def _show_causes(causes: Sequence[Cause], refuted: Sequence[str]) -> None:
+    say("Refuted as printed, by cause", "bold")
+    for number, cause in enumerate(causes, start=1):
+        say(f"{number}. {cause.says}", indent=2)
+        say(", ".join(cause.statements), indent=5)
+    if others := [id for id in refuted if not any(id in cause.statements for cause in causes)]:
+        say(f"With no cause given: {', '.join(others)}", indent=2)
 
 
 def _show_agent_audit(audit: AgentAudit) -> None:

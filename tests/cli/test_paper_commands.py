@@ -2,6 +2,11 @@ from pathlib import Path
 
 import pytest
 
+import rposat
+from checks.papers import PAPER
+from rposat.report.audit import show_audit
+from rposat.studies.audit.findings import Audit
+
 LARGE = "random:states=10,actions=4,horizon=10"
 
 
@@ -12,10 +17,19 @@ def test_explain_a_refuted_statement(cli):
         "Verdict: refuted",
         "Derivation: gap",
         "asymptotic witness replays",
+        "K < H³",
         "Repair: H^{11/4}",
         "OCR",
     ):
         assert wanted in done.out
+
+
+def test_the_audit_lists_refuted_statements_under_their_cause(capsys):
+    witnesses = {name: rposat.replay(name) for name in ("eq-34", "eq-36")}
+    show_audit(Audit(PAPER, {}, {}, witnesses, ("eq-34", "eq-36"), ()))
+    causes = " ".join(capsys.readouterr().out.split()).partition("Refuted as printed, by cause")[2]
+    assert causes.startswith(" 1. The first step of (34)")
+    assert "factor H. eq-34, eq-36 Statements: 2 refuted." in causes
 
 
 def test_explain_as_json(cli):

@@ -40,6 +40,19 @@ def test_the_first_screen_of_an_audit_sorts_the_statements_by_verdict(pages):
     assert "1 statement only defines" in untested
 
 
+def test_the_first_screen_groups_the_refuted_statements_by_cause(audit_document):
+    document, says = without_curves(audit_document), ERRATA["bernstein-range"].cause
+    assert [cause["statements"] for cause in document["causes"]] == [["lemma-B.4", "eq-34", "eq-36"]]
+    failed = answers(drawn(document))[1]
+    assert "1 cause" in failed and failed.index(says) < failed.index("Lemma B.4 (34) (36)")
+    assert "no cause given" not in failed
+    document["statements"]["eq-33"]["verdict"] = "refuted"
+    assert "(33)" in answers(drawn(document))[1].partition("no cause given")[2]
+    del document["causes"]
+    failed = answers(drawn(document))[1]
+    assert "cause" not in failed and "Lemma B.4 (34) (36) (33)" in failed
+
+
 def test_the_first_screen_of_a_run_sorts_the_claims_by_outcome(pages, run_document):
     held, failed, untested = answers(Parsed(pages["run"]))
     outcomes = [claim["outcome"] for claim in run_document["claims"].values()]

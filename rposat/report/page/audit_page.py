@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rposat.algebra.proof import ProofResult
 from rposat.claims.outcomes import ClaimResult
 from rposat.plugin.loaded import LoadedPaper
+from rposat.plugin.statements import Cause
 from rposat.report.page import graph
 from rposat.report.page.page import Page
 from rposat.report.page.plot import Plot
@@ -35,6 +36,7 @@ class Audit(Judged):
     proofs: dict[str, ProofResult]
     witnesses: dict[str, Replay]
     runs: dict[str, Result]
+    causes: list[Cause] = field(default_factory=list)
     agent: str | None = None
     spec: str | None = None
     changed: dict[str, Verdict] = field(default_factory=dict)
@@ -64,6 +66,9 @@ def audit_page(audit: Audit, paper: LoadedPaper) -> Page:
     context = {
         "audit": audit,
         "by_verdict": by_verdict,
+        "without_cause": [
+            id for id in by_verdict["refuted"] if not any(id in cause.statements for cause in audit.causes)
+        ],
         "gaps": [
             id
             for id, found in audit.statements.items()

@@ -7,7 +7,7 @@ from typing import Any
 
 from rposat.claims.outcomes import ClaimResult
 from rposat.claims.selection import Selection
-from rposat.plugin.statements import Statement
+from rposat.plugin.statements import Cause, Statement
 from rposat.running.documents import plain
 from rposat.running.pooling import pooled
 from rposat.running.replay import Replay
@@ -37,6 +37,11 @@ class AgentAudit(Audit):
             id: replace(claim, tolerated=True, reason=waived) if claim.fails and id not in owed else claim
             for id, claim in found.items()
         }
+
+    @property
+    def causes(self) -> list[Cause]:
+        """There are none, since another agent may break a statement for a reason that no erratum gives."""
+        return []
 
     @cached_property
     def departures(self) -> dict[str, str]:

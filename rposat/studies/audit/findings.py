@@ -9,6 +9,7 @@ from rposat.algebra.proof import ProofResult
 from rposat.claims.outcomes import ClaimResult
 from rposat.files import read_json
 from rposat.plugin.loaded import LoadedPaper
+from rposat.plugin.statements import Cause
 from rposat.running.documents import document
 from rposat.running.pooling import pooled
 from rposat.running.replay import Replay
@@ -58,6 +59,13 @@ class Audit:
                     one, because=f"{one.because} Its printed argument uses what is refuted: {below}."
                 )
         return found
+
+    @property
+    def causes(self) -> list[Cause]:
+        """The refuted statements, grouped by the causes that the paper's errata give."""
+        return self.paper.outline.causes(
+            [id for id, found in self.statements.items() if found.verdict == "refuted"]
+        )
 
     @cached_property
     def telling_runs(self) -> list[Result]:
@@ -185,6 +193,7 @@ class Audit:
             failures=self.failures,
             unexercised=self.unexercised,
             statements=self.statements,
+            causes=self.causes,
             claims=self.claims,
             proofs=self.proofs,
             witnesses=self.witnesses,

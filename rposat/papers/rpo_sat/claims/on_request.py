@@ -1,10 +1,15 @@
 """Claims that no spec of RPO-SAT owes. They are checked when named, as witnesses name them."""
 
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
 from rposat.claims import common
 from rposat.claims.claim import claim
 from rposat.claims.common import cited
 from rposat.claims.comparison import Comparison, at_most, equal
-from rposat.papers.rpo_sat.claims import decomposition
+from rposat.papers.rpo_sat.claims import decomposition, events
 from rposat.papers.rpo_sat.claims.evidence import Evidence
 
 
@@ -17,6 +22,21 @@ def regret_decomposition_printed(run: Evidence) -> Comparison:
     return equal(
         run.regret, decomposed, size="sum", exercised=abs(run.martingale) > run.tolerance.noticeable("sum")
     )
+
+
+@claim(
+    "event-bernstein-printed",
+    cites="(34), first step",
+    cumulative=True,  # from a snapshot, step-34-printed checks the same inequality
+    exercised_where="n ≥ 2 and the radius is below the spread of V* over successors",
+)
+def event_bernstein_printed(run: Evidence) -> Iterator[Comparison]:
+    """|(P̄−P)V*| ≤ √(2·Var_P(V*)·L/n) + 7L/(3n) for n ≥ 2, whatever V^ref is. Known to be false."""
+    for model in run.new_estimates:
+        found, n, L = model.deviations, model.n, run.constants.L
+        radius = np.sqrt(2 * found.v_star_variance * L / n) + 7 * L / (3 * n)
+        cells: dict[str, Any] = events.cells_of(model) | {"where": n >= 2}
+        yield at_most(found.v_star_error, radius, exercised=radius < found.v_star_spread, **cells)
 
 
 optimism_optimal = cited(common.optimism_optimal, "Section 4")

@@ -15,6 +15,7 @@ _MODULES = (
     "lemma_b4_steps",
     "lemma_b4_repairs",
     "lemma_b4_few_states",
+    "lemma_b5_printed_step",
     "lemma_b6_mirror_descent",
     "lemma_b8_instability",
     "appendix_c_ucbvi",
