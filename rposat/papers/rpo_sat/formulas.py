@@ -7,6 +7,7 @@ Notation, for one step h and one pair (s, a) that has been visited n times by ep
     P, P_bar        the true and the empirical distribution of y
     V, V_ref        V^k and V^ref at step h+1; V_star is the optimal value there
     L1, ell, L      the three logarithms, kept as symbols; `written_out` puts in their definitions
+    gain            γ, which multiplies the last part of term (iv). It is 1 in the paper
     variance        the variance of V_ref under P_bar, dividing by n; a symbol too
 
 The formulas are model-derived from an OCR text of the paper.
@@ -15,15 +16,18 @@ The formulas are model-derived from an OCR text of the paper.
 from collections.abc import Sequence
 from fractions import Fraction
 
-from sympy import Abs, E, Expr, IndexedBase, Min, Rational, Sum, Symbol, log, sqrt, symbols
+import sympy
+from sympy import Abs, Expr, IndexedBase, Min, Rational, Sum, Symbol, log, sqrt, symbols
 
 from rposat.errors import InputError
+from rposat.papers.rpo_sat.bounds import Bounds
 
 Number = int | float | Fraction
 
 S, A, H, K, k, t, n, y = symbols("S A H K k t n y", integer=True, positive=True)
 delta = Symbol("delta", positive=True)
 L1, ell, L = symbols("L_1 ell L", positive=True)
+gain = Symbol("gamma", positive=True)
 variance = Symbol("Var", nonnegative=True)
 P, P_bar, V, V_ref, V_star = (
     IndexedBase(name, nonnegative=True) for name in ("P", "Pbar", "V", "V^ref", "V^*")
@@ -94,10 +98,9 @@ REFERENCE_ACCURACY = sqrt(H / S)
 
 # Lemma B.6 for one step, then Lemmas 5.1 to 5.3 with what Õ hides made explicit.
 OMD_BOUND = 3 * sqrt(A * H**2 * t)
-KAPPA = 1 / (1 - 1 / E)
-D_BAR = KAPPA * (4 * BETA * H * sqrt(S * A * t) + H**2 * (S * A + ell))
-R_BAR = D_BAR + H * OMD_BOUND
-S_BAR = D_BAR + R_BAR + H * sqrt(t * ell / 2)
+BOUNDS = Bounds(S, A, H, K, L1, ell, gain, sympy)
+KAPPA = BOUNDS.kappa
+D_BAR, R_BAR, S_BAR = BOUNDS.estimation(t), BOUNDS.coarse_regret(t), BOUNDS.sat(t)
 
 # The orders inside Õ: of Lemmas 5.2 and 5.3, of Lemmas B.7 and B.8, and of Theorem 3.1.
 COARSE_ORDER = sqrt(S**2 * A * H**4 * t)
