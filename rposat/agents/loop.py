@@ -92,6 +92,7 @@ class CompiledAgent:
     is_full(learner)              before each episode. If true, `learner.with_larger_pool()` takes its place
     lagged                        its Q^k is from the episodes before k
     restores                      `start` takes up a snapshot at any episode
+    compared                      `compare` plays it when no agent is named
 
     The paper that lists the agent sets `maximises` and `quantities`.
     """
@@ -105,6 +106,7 @@ class CompiledAgent:
     restores: bool = False
     maximises: bool = False
     quantities: tuple[Quantity, ...] = field(default=(), compare=False)
+    compared: bool = True
 
     def __call__(
         self, mdp: MDP, settings: Settings, start: Snapshot, rng: np.random.Generator, block_size: int

@@ -15,10 +15,13 @@ class History:
     """The run so far. `episode` is the last one seen, counted from the start of the algorithm.
 
     `in_rewards` says that the agent maximises rewards. It changes the wording of messages, and nothing else.
+    `spec` names what the agent is held to, for a paper whose formulas depend on that.
     """
 
-    def __init__(self, mdp: MDP, settings: Settings, start: Snapshot, in_rewards: bool = False) -> None:
-        self.in_rewards = in_rewards
+    def __init__(
+        self, mdp: MDP, settings: Settings, start: Snapshot, in_rewards: bool = False, spec: str = ""
+    ) -> None:
+        self.in_rewards, self.spec = in_rewards, spec
         self.truth = Truth(mdp)
         self.settings = settings
         self.start = start

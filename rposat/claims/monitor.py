@@ -36,10 +36,11 @@ class Monitor:
         start: Snapshot,
         watcher: Watcher | None = None,
         in_rewards: bool = False,
+        spec: str = "",
     ) -> None:
         reuse_freed_memory()
         self._catalogue, self._watcher = catalogue, watcher
-        self.history = History(mdp, settings, start, in_rewards)
+        self.history = History(mdp, settings, start, in_rewards, spec)
         self.regret = 0.0
         self.latest: Block | None = None
         self.single_precision = False

@@ -200,6 +200,9 @@ def snapshot(
             metavar="KIND|FILE", help="uniform, optimal, worst, random, or a JSON file with an [H,S,A] array."
         ),
     ] = "uniform",
+    spec: Annotated[
+        str | None, Option(metavar="NAME", help="The spec that the default episode is chosen for.")
+    ] = None,
     paper: options.Paper = None,
     horizon: options.Horizon = None,
     start: options.Start = None,
@@ -217,8 +220,17 @@ def snapshot(
     model = rposat.load_mdp(mdp, horizon=horizon, start=start)
     chosen = read_json(policy) if policy.endswith(".json") else policy
     loaded = options.chosen_paper(paper)
+    named = {"spec": spec} if spec else {}
     built = build_snapshot(
-        loaded, model, episode, counts=counts, references=references, policy=chosen, delta=delta, rng=seed
+        loaded,
+        model,
+        episode,
+        counts=counts,
+        references=references,
+        policy=chosen,
+        delta=delta,
+        rng=seed,
+        **named,
     )
     built.save(out)
     if as_json:

@@ -2,7 +2,7 @@
 
 EXTRAS = {
     # Snapshots
-    "snapshot": "(mdp, episode, **recipe) builds a snapshot",
+    "snapshot": "(mdp, episode, **recipe) builds a snapshot. With no episode, the recipe may name a spec",
     "snapshot_length": "(mdp, start, selection, delta) gives the default number of episodes from one",
     "snapshot_search": "(counts, at_the_edge) gives falsify a function from (mdp, delta) to a strategy",
     "precise_replay": "(trial, claim, violation) decides a witness in more digits, or gives None",

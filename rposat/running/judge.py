@@ -46,14 +46,14 @@ def _monitor(trial: Trial, curves: bool) -> tuple[Monitor, Callable[[], Curves |
     """The monitor, and what gives its curves so far."""
     described = (trial.paper.catalogue, trial.mdp, trial.settings, trial.spec.owes, trial.start)
     if not curves:
-        return Monitor(*described, in_rewards=trial.in_rewards), lambda: None
+        return Monitor(*described, in_rewards=trial.in_rewards, spec=trial.spec.name), lambda: None
 
     def unjudged_from(id: str) -> int | None:
         failure = monitor.scores[id].failed_premise
         return failure[1] if failure else None
 
     keeper = CurveKeeper([claim.id for claim in trial.spec.owes], unjudged_from, trial.paper.extra("curves"))
-    monitor = Monitor(*described, watcher=keeper, in_rewards=trial.in_rewards)
+    monitor = Monitor(*described, watcher=keeper, in_rewards=trial.in_rewards, spec=trial.spec.name)
     return monitor, keeper.curves
 
 

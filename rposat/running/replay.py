@@ -108,7 +108,7 @@ def trial_of(paper: LoadedPaper, witness: Witness, claim: Claim, agent: Agent) -
     catalogue = paper.catalogue
     owed = [id for id in catalogue.spec(agent.spec).owes or () if id in catalogue.failure_events]
     events = [replace(catalogue.claims[id], clipped=agent.paper is None) for id in owed]
-    spec = select(catalogue, catalogue.default_spec, [*events, claim], "none")
+    spec = select(catalogue, agent.spec, [*events, claim], "none")
     return Trial(
         paper,
         witness.mdp,

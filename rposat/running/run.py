@@ -73,19 +73,14 @@ def run(
     with GlobalDraws(seed).lent():  # importing the agent's file may draw, or set a seed
         paper = paper_for(paper, agent)
         player = find_agent(agent, paper)
-    build = None
+    build, spec = None, player.spec if spec is None else spec
     if isinstance(snapshot, Mapping):
         recipe = {"delta": delta, **snapshot}
+        if recipe.get("episode") is None and spec != paper.catalogue.default_spec:
+            recipe.setdefault("spec", spec)  # the episode that the paper chooses may depend on it
         snapshot, build = build_snapshot(paper, mdp, **recipe), snapshot_command(paper, mdp, recipe)
     start = start_of(paper, mdp, snapshot)
-    chosen = select(
-        paper.catalogue,
-        player.spec if spec is None else spec,
-        claims,
-        require,
-        extra_claims,
-        from_snapshot=start.episode > 0,
-    )
+    chosen = select(paper.catalogue, spec, claims, require, extra_claims, from_snapshot=start.episode > 0)
     if episodes is None and start.episode:
         length = paper.extra("snapshot_length")
         episodes = length(mdp, start, chosen, delta) if length else STEP_EPISODES

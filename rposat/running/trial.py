@@ -60,6 +60,8 @@ def start_of(paper: LoadedPaper, mdp: MDP, snapshot: Snapshot | StrPath | None) 
 def build_snapshot(paper: LoadedPaper, mdp: MDP | StrPath, episode: Any = None, **recipe: Any) -> Snapshot:
     if not (build := paper.extra("snapshot")):
         raise InputError(f"The paper {paper.id} builds no snapshots, so its runs start at episode 1.")
+    if "spec" in recipe:
+        recipe["spec"] = paper.catalogue.spec(recipe["spec"]).name
     return build(mdp, episode, **recipe)
 
 

@@ -154,6 +154,7 @@ def compare(
     """
     mdp, paper = load_mdp(mdp), load_paper(paper)
     usual = [name for name, agent in paper.agents.items() if agent.compiled == paper.default_agent.compiled]
+    usual = [name for name in usual if getattr(paper.agents[name].play, "compared", True)]
     players = find_agents(usual if agents is None else agents, paper)
     if episodes is None:
         episodes = 10**6 if all(player.compiled for player in players) else 20_000

@@ -75,7 +75,7 @@ def watched(
     trial = Trial(
         paper, mdp, settings, Selection(agent.spec, owed, ()), start_of(paper, mdp, None), agent.name, seed
     )
-    monitor = Monitor(paper.catalogue, mdp, settings, owed, trial.start, watcher)
+    monitor = Monitor(paper.catalogue, mdp, settings, owed, trial.start, watcher, spec=agent.spec)
     with located(f"{agent.name}, seed {seed}"):
         for block in played(trial, agent):
             monitor.observe(block)

@@ -16,7 +16,7 @@ import numpy as np
 from rposat.claims.monitor import Monitor
 from rposat.claims.outcomes import Violation
 from rposat.errors import InputError
-from rposat.papers.rpo_sat.claims.constants import Constants
+from rposat.papers.rpo_sat.claims.constants import Constants, is_repaired
 from rposat.papers.rpo_sat.claims.evidence import Evidence
 from rposat.papers.rpo_sat.claims.step import Step, step_at
 from rposat.running.trial import Trial
@@ -49,6 +49,11 @@ class Sample:
 
 
 def bonus_hint(trial: Trial, blocks: Iterable[Block], violation: Violation) -> str | None:
+    hint = _hint(trial, blocks, violation)
+    return hint.replace("S^{3/2}", "S^{7/4}") if hint and is_repaired(trial.spec.name) else hint
+
+
+def _hint(trial: Trial, blocks: Iterable[Block], violation: Violation) -> str | None:
     with np.errstate(all="ignore"):
         sample = _sample(trial, blocks, [violation.episode + later for later in _LATER])
         if sample is None or sample.fits(sample.u, sample.classic):
@@ -85,7 +90,8 @@ def episodes_that_fit(trial: Trial, blocks: Iterable[Block]) -> int | None:
     cell = np.unravel_index(step.visits.argmax(), step.visits.shape)
 
     def excess(K: int) -> float:
-        constants = Constants(mdp.states, mdp.actions, mdp.horizon, replace(trial.settings, episodes=K))
+        settings = replace(trial.settings, episodes=K)
+        constants = Constants(mdp.states, mdp.actions, mdp.horizon, settings, spec=trial.spec.name)
         tried = replace(step, constants=constants)
         with np.errstate(all="ignore"):
             return step.bonus_scale * np.fmin(tried.u, tried.classic_bonus)[cell] - step.bonus[cell]
@@ -127,7 +133,9 @@ def _steps(trial: Trial, blocks: Iterable[Block], episodes: list[int]) -> tuple[
             if 0 <= (t := episode - run.history.episode - 1) < run.B:
                 steps[episode] = replace(step_at(run, t, v_ref[..., t]), least_count=1)
 
-    monitor = Monitor(trial.paper.catalogue, trial.mdp, trial.settings, (), trial.start, keep)
+    monitor = Monitor(
+        trial.paper.catalogue, trial.mdp, trial.settings, (), trial.start, keep, spec=trial.spec.name
+    )
     with suppress(InputError):  # the MDP is too large to take apart cell by cell
         for block in blocks:
             monitor.observe(block)

@@ -17,7 +17,8 @@ from rposat.claims.monitor import Monitor
 from rposat.claims.outcomes import ClaimResult
 from rposat.claims.tolerance import DOUBLE_PRECISION, SINGLE_PRECISION
 from rposat.papers.rpo_sat.advice.terms import own_terms
-from rposat.papers.rpo_sat.agents.reference_loop import play_reference
+from rposat.papers.rpo_sat.agents.reference_loop import play_reference, play_repaired
+from rposat.papers.rpo_sat.claims.constants import REPAIRED, is_repaired
 from rposat.papers.rpo_sat.snapshots.length import episodes_to_move_backup
 from rposat.papers.rpo_sat.snapshots.typical import TypicalRun
 from rposat.running.commands import short
@@ -36,15 +37,16 @@ def episodes_needed(trial: Trial, claims: Iterable[Claim], single_precision: boo
     needed: dict[str, int] = {}
     typical, state = TypicalRun(mdp, start, settings.half_step), start
     last = start.episode + trial.length
+    stand_in = play_repaired if is_repaired(trial.spec.name) else play_reference
     probe = max(2, min(_PROBE_EPISODES, episodes_per_block(mdp.costs.size)))
     for next_stop in _stops(start.episode, last, coarse=mdp.costs.size > _MANY_CELLS):
         if not waiting:
             break
         longer = replace(settings, episodes=max(settings.episodes, state.episode + probe))
-        block = next(play_reference(mdp, longer, state, np.random.default_rng(0), probe))
+        block = next(stand_in(mdp, longer, state, np.random.default_rng(0), probe))
         if state.episode > last:
-            monitor = Monitor(trial.paper.catalogue, mdp, longer, waiting, state)
-            own = _own_player(trial)
+            monitor = Monitor(trial.paper.catalogue, mdp, longer, waiting, state, spec=trial.spec.name)
+            own = _own_player(trial, stand_in)
             tried = next(own(mdp, longer, state, np.random.default_rng(0), probe)) if own else block
             monitor.observe(replace(tried, single_precision=single_precision))
             needed |= {
@@ -68,7 +70,7 @@ def with_advice(result: ClaimResult, needed: int | None, trial: Trial, single_pr
         advice = "No later episode would change that. An earlier snapshot may: its steps are larger."
     if single_precision and result.exact:
         advice += " The agent reports float32, whose tolerance hides small effects: report float64."
-    if not (trial.probe and trial.probe.can_restore) and trial.spec.name != "rpo-sat":
+    if not (trial.probe and trial.probe.can_restore) and trial.spec.name not in ("rpo-sat", REPAIRED):
         advice += " The forecast is for RPO-SAT, and this agent may differ."
     return replace(result, reason=f"{result.reason} {advice}", episodes_needed=needed)
 
@@ -91,10 +93,10 @@ def with_advice_on_data(result: ClaimResult, trial: Trial, single_precision: boo
     return replace(result, reason=f"{result.reason} {advice}", episodes_needed=needed)
 
 
-def _own_player(trial: Trial) -> Player | None:
-    """The run's agent, if it is quick, is not the reference itself, and can start from any state."""
+def _own_player(trial: Trial, stand_in: Player) -> Player | None:
+    """The run's agent, if it is quick, is not the stand-in itself, and can start from any state."""
     agent = trial.probe
-    return agent.play if agent and agent.can_restore and agent.play != play_reference else None
+    return agent.play if agent and agent.can_restore and agent.play != stand_in else None
 
 
 def _stops(first: int, played: int, *, coarse: bool) -> Iterator[int]:

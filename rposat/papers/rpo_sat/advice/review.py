@@ -7,6 +7,7 @@ from rposat.claims.monitor import Monitor
 from rposat.claims.outcomes import ClaimResult
 from rposat.papers.rpo_sat.advice.forecast import episodes_needed, with_advice, with_advice_on_data
 from rposat.papers.rpo_sat.advice.stationary import with_stationary_hint
+from rposat.papers.rpo_sat.claims.chain_events import SUM_EVENTS
 from rposat.running.result import Result
 from rposat.running.trial import Trial
 
@@ -26,7 +27,8 @@ def _advised(trial: Trial, monitor: Monitor, claims: dict[str, ClaimResult]) -> 
         for claim in trial.spec.owes
         if claims[claim.id].outcome == "vacuous"
         and not (monitor.scores[claim.id].failed_premise or claim.of_step or claim.own_arrays)
-        and claim.id not in (*DRAW_CLAIMS, *DATA_CLAIMS)  # a forecast tries too few episodes for these
+        # A forecast tries too few episodes for these.
+        and claim.id not in (*DRAW_CLAIMS, *DATA_CLAIMS, *SUM_EVENTS)
     ]
     claims = claims | {
         id: with_advice_on_data(claims[id], trial, monitor.single_precision)

@@ -16,6 +16,7 @@ from rposat.claims.outcomes import ClaimResult
 from rposat.papers.rpo_sat.advice.bonus_faults import bonus_hint, episodes_that_fit
 from rposat.papers.rpo_sat.advice.float32 import holds_float32, sum_is_float32
 from rposat.papers.rpo_sat.advice.terms import own_terms
+from rposat.papers.rpo_sat.claims.constants import REPAIRED, is_repaired
 from rposat.papers.rpo_sat.state import Settings, Snapshot
 from rposat.running.result import Result
 from rposat.running.trial import Trial
@@ -43,6 +44,7 @@ class Slip:
     settings: trace.Settings
     start: trace.Snapshot
     undo: Callable[[Block], Block] = lambda block: block
+    spec: str | None = None
 
 
 def with_hints(
@@ -117,6 +119,11 @@ def _slips(trial: Trial) -> Iterator[Slip]:
     yield reporting(units, lambda block: replace(values_in_costs(block), costs=1 - block.costs))
     yield reporting("The agent learns from 1 − cost, where it should learn from the cost.", _costs_flipped)
     yield reporting(_FLOAT32_VALUES, partial(_as_float32_if_it_is, in_rewards=trial.in_rewards))
+    power, spec = ("3/2", "rpo-sat") if is_repaired(trial.spec.name) else ("7/4", REPAIRED)
+    other = (
+        f"The agent has S^{{{power}}} in the last part of term (iv), which is what --spec {spec} asks for."
+    )
+    yield Slip(other, settings, trial.start, spec=spec)
     if 5 * settings.delta < 1:
         yield reading("The logarithms have δ where the paper has δ′ = δ/5.", delta=5 * settings.delta)
     if settings.delta != Settings.delta:
@@ -168,7 +175,15 @@ def _explained(
     # No slip comes first: an agent with entropy of its own may not fail again.
     slips = [Slip("", trial.settings, trial.start), *slips]
     monitors = [
-        Monitor(trial.paper.catalogue, trial.mdp, slip.settings, claims, slip.start) for slip in slips
+        Monitor(
+            trial.paper.catalogue,
+            trial.mdp,
+            slip.settings,
+            claims,
+            slip.start,
+            spec=slip.spec or trial.spec.name,
+        )
+        for slip in slips
     ]
     for block in blocks:
         for slip, monitor in zip(slips, monitors, strict=True):

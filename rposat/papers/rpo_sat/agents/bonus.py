@@ -25,7 +25,9 @@ class Parameters(NamedTuple):
     new_bonus: bool  # false leaves the classic bonus alone
 
     @classmethod
-    def of(cls, S: int, A: int, H: int, settings: Settings, new_bonus: bool = True) -> "Parameters":
+    def of(
+        cls, S: int, A: int, H: int, settings: Settings, new_bonus: bool = True, repaired: bool = False
+    ) -> "Parameters":
         K = settings.episodes
         T, delta_prime = H * K, settings.delta / 5
         L = log(2 * S * A * H * K / delta_prime)
@@ -35,7 +37,7 @@ class Parameters(NamedTuple):
             L1=log(2 * S * A * H * T / delta_prime),
             ell=log(3 * S * A * H * T / delta_prime),
             L=L,
-            unset_reference=2 * S**1.5 * A**0.25 * H**1.75 * K**0.25 * sqrt(L),
+            unset_reference=2 * S ** (1.75 if repaired else 1.5) * A**0.25 * H**1.75 * K**0.25 * sqrt(L),
             scale=settings.bonus_scale,
             new_bonus=new_bonus,
         )

@@ -19,11 +19,12 @@ from rposat.trace import Trajectories
 
 
 class Design(NamedTuple):
-    """The paper's three design choices. An ablation gives up one."""
+    """The paper's three design choices, of which an ablation gives up one, and our repair."""
 
     euclidean: bool = True  # or KL, with η_k = √(2 ln A/(H²k))
     falling_step: bool = True  # or η_K throughout
     new_bonus: bool = True  # or the classic bonus alone
+    repaired: bool = False  # S^{7/4} for S^{3/2} in the last part of term (iv)
 
 
 AS_PUBLISHED = Design()
@@ -60,7 +61,7 @@ class Learner(NamedTuple):
         model = EmpiricalModel.of(_with_one_end_state(start))
         first_step_size = 1 / sqrt(A * H**2) if design.euclidean else sqrt(2 * log(A) / H**2)
         learner = cls(
-            parameters=Parameters.of(S, A, H, settings, design.new_bonus),
+            parameters=Parameters.of(S, A, H, settings, design.new_bonus, design.repaired),
             design=design,
             lagged=settings.lagged,
             K=settings.episodes,

@@ -1,4 +1,4 @@
-"""The reference RPO-SAT and its ablations, as players."""
+"""The reference RPO-SAT, its repair and its ablations, as players."""
 
 from dataclasses import replace
 from functools import partial
@@ -8,6 +8,10 @@ from rposat.agents.loop import CompiledAgent
 from rposat.papers.rpo_sat.agents.reference import Design, Learner, learn
 
 play_reference = CompiledAgent(Learner.of, learn, is_full=pool_is_full, restores=True)
+# It plays as the reference does until u wins, so a comparison would show the same run twice.
+play_repaired = replace(
+    play_reference, start=partial(Learner.of, design=Design(repaired=True)), compared=False
+)
 
 ABLATIONS = {
     name: replace(play_reference, start=partial(Learner.of, design=design))
@@ -16,4 +20,4 @@ ABLATIONS = {
         "rpo-sat-fixed-step": Design(falling_step=False),
         "rpo-sat-classic": Design(new_bonus=False),
     }.items()
-}
+} | {"rpo-sat-repaired": play_repaired}

@@ -8,6 +8,7 @@ from rposat.claims.claim import Claim
 from rposat.claims.common import OPTIMISTIC, VALUE_ITERATION, cited
 from rposat.claims.specs import Spec
 from rposat.papers.rpo_sat.claims import (
+    chain_events,
     coarse_regret,
     counting,
     decomposition,
@@ -21,6 +22,7 @@ from rposat.papers.rpo_sat.claims import (
     sharp_regret,
     single_steps,
 )
+from rposat.papers.rpo_sat.claims.constants import REPAIRED
 
 
 def _claims_in(*modules: ModuleType) -> tuple[Claim, ...]:
@@ -42,6 +44,7 @@ FAMILIES = {
     "The coarse regret bound": _claims_in(coarse_regret),
     "The sharp regret bound": _claims_in(sharp_regret),
     "Single steps, from a snapshot": _claims_in(single_steps),
+    "Events that only rpo-sat-repaired owes": _claims_in(chain_events),
     "Only on request": tuple(replace(one, on_request=True) for one in _claims_in(on_request)),
 }
 _RULES = ("sandwich", "bonus-formula", "q-backup", "v-average", "policy-step", "reference-update")
@@ -60,6 +63,8 @@ _GREEDY = (*VALUE_ITERATION.adds, *_OF_ANY_OPTIMIST)
 SPECS = (
     # Its lines already tie Q to the data, so it needs no q-learns.
     Spec("rpo-sat", requires=_RULES, if_possible=("counts-update",)),
+    # The claims also take S^{7/4} in term (iv) under this name: see Constants.
+    Spec(REPAIRED, adds=[one.id for one in _claims_in(chain_events)], agents=(REPAIRED,)),
     # A bonus of the agent's own choosing could cancel the data, so it owes q-learns too.
     Spec(
         "custom-bonus",

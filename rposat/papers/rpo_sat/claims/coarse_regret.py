@@ -66,7 +66,7 @@ def estimation_error(run: Evidence) -> Iterator[Comparison]:
 def regret_coarse(run: Evidence) -> Iterator[Comparison]:
     """Reg₁ ≤ D₁ + 3H²√(At), and Reg₁ ≤ R̄."""
     error = over_the_start(run, "expected estimation error", run.v_pi[0] - run.v[0])
-    by_mirror_descent = error + 3 * run.H**2 * np.sqrt(run.A * run.k)
+    by_mirror_descent = error + run.constants.bounds.mirror_descent(run.k)
     learnt = (
         run.visited_v[0] > run.tolerance.noticeable()
     )  # while V^k = 0, D₁ alone is the whole regret and more

@@ -5,29 +5,43 @@ from types import ModuleType
 
 import numpy as np
 
+from rposat.papers.rpo_sat.bounds import Bounds
 from rposat.trace import Settings
 
-KAPPA = 1 / (1 - 1 / math.e)
+REPAIRED = "rpo-sat-repaired"
+
+
+def is_repaired(spec: str) -> bool:
+    """This spec, which may combine several, has S^{7/4} for S^{3/2} in term (iv)."""
+    return REPAIRED in spec.split(",")
 
 
 class Constants:
     """δ′ = δ/5, T = HK, L₁ = ln(2SAHT/δ′), ℓ = ln(3SAHT/δ′), L = ln(2SAHK/δ′), C₀ = √(S³AH³).
 
+    `bounds` has the explicit bounds, with the gain in term (iv) that `spec` asks for.
     With mpmath as the `arithmetic`, the radii also take arrays of its numbers.
     """
 
-    def __init__(self, S: int, A: int, H: int, settings: Settings, arithmetic: ModuleType = math) -> None:
+    def __init__(
+        self, S: int, A: int, H: int, settings: Settings, arithmetic: ModuleType = math, spec: str = ""
+    ) -> None:
         log, sqrt = arithmetic.log, arithmetic.sqrt
         self.S, self.A, self.H, self.K = S, A, H, settings.episodes
         self.delta_prime = settings.delta / 5
         self.L = log(10 * S * A * H * self.K) - log(settings.delta)
         self.L1 = self.L + log(H)
         self.ell = self.L1 + log(1.5)
-        self.C0 = sqrt(S**3 * A * H**3)
-        self.beta = sqrt(2 * self.L1) + 2 * H * sqrt(S * self.ell)  # the classic bonus is β/√n
+        self.gain = sqrt(sqrt(S)) if is_repaired(spec) else 1
+        on_arrays = np if arithmetic is math else arithmetic
+        self.bounds = bounds = Bounds(S, A, H, self.K, self.L1, self.ell, self.gain, on_arrays)
+        self.C0, self.beta = bounds.C0, bounds.beta
+        self.estimation_bound, self.coarse_regret_bound = bounds.estimation, bounds.coarse_regret
+        self.sat_bound = bounds.sat
         self.accuracy = sqrt(H) / sqrt(S)  # what Lemma B.4 asks of the reference
         self.root_S = sqrt(S)
-        self.unset_part = 2 * sqrt(S**3 * sqrt(A * H**7 * self.K) * self.L)  # 2S^{3/2}A^{1/4}H^{7/4}K^{1/4}√L
+        # 2S^{3/2}A^{1/4}H^{7/4}K^{1/4}√L, as printed
+        self.unset_part = 2 * self.gain * sqrt(S**3 * sqrt(A * H**7 * self.K) * self.L)
 
         # The parts of u that need no value function are u_per_root/√n + u_per_count/n.
         self.u_per_root = sqrt(2 * self.L1) + 2 * sqrt(H * self.L / S) + 2 * sqrt(H * self.ell)
@@ -57,19 +71,6 @@ class Constants:
     def step_size(self, k: np.ndarray) -> np.ndarray:
         """η_k."""
         return 1 / np.sqrt(self.A * self.H**2 * k)
-
-    def estimation_bound(self, t: np.ndarray) -> np.ndarray:
-        """D̄, the bound of Lemma 5.1 made explicit."""
-        S, A, H = self.S, self.A, self.H
-        return KAPPA * (4 * self.beta * H * np.sqrt(S * A * t) + H**2 * (S * A + self.ell))
-
-    def coarse_regret_bound(self, t: np.ndarray) -> np.ndarray:
-        """R̄, the bound of (13) made explicit."""
-        return self.estimation_bound(t) + 3 * self.H**2 * np.sqrt(self.A * t)
-
-    def sat_bound(self, t: np.ndarray) -> np.ndarray:
-        """S̄, the bound of (10) made explicit."""
-        return self.estimation_bound(t) + self.coarse_regret_bound(t) + self.H * self.azuma_radius(t)
 
     def visits_to_fire(self, first: int, last: int) -> np.ndarray:
         """For each episode k from first to last, the least n with n² ≥ S³AH³k, exactly; or some n above k."""

@@ -40,7 +40,7 @@ class Evidence(evidence.Evidence):
 
     @cached_property
     def constants(self) -> Constants:
-        return Constants(self.S, self.A, self.H, self.settings)
+        return Constants(self.S, self.A, self.H, self.settings, spec=self.history.spec)
 
     @property
     def start_state(self) -> Snapshot:

@@ -32,7 +32,7 @@ class Breach:
 def precise_step(run: Evidence) -> Step:
     """The block's first episode. Call it, and use its result, within `mpmath.workdps(DIGITS)`."""
     grid, counts, start = Grid(run.truth, run.support), counts_behind_q(run, 0), run.start_state
-    constants = Constants(run.S, run.A, run.H, run.settings, mpmath)
+    constants = Constants(run.S, run.A, run.H, run.settings, mpmath, run.history.spec)
     visits = _precise(counts.visits.reshape(start.policy.shape))
     divisor = np.maximum(visits, mpmath.mpf(1))
     p, policy, v_ref = _distribution(grid.p), _distribution(start.policy), _precise(start.v_ref)

@@ -1,7 +1,6 @@
 """Lemmas B.7 and B.8 and Theorem 3.1, repaired and explicit. docs/derivations.md derives each bound.
 
-ε is the largest |V^ref − V*| over the references set so far. w = SA(2 + ln t), W = κ(w + ℓ), and
-G = 18SHℓ + 4SH√(ℓ(C₀√t+1)) + 2S^{3/2}A^{1/4}H^{7/4}K^{1/4}√ℓ. At the visited cells,
+ε is the largest |V^ref − V*| over the references set so far. bounds.py has w, W and G. At the visited cells,
 X_h = Σ_k P(V^k − V*)² and Y = Σ_{k,h} Var_P V*.
 """
 
@@ -16,7 +15,6 @@ from rposat.claims.evidence import shared
 from rposat.claims.sums import sum_over
 from rposat.compiled import kernel
 from rposat.papers.rpo_sat.claims.coarse_regret import bonus_sums, expected_regret
-from rposat.papers.rpo_sat.claims.constants import KAPPA
 from rposat.papers.rpo_sat.claims.evidence import Evidence
 
 ON_THE_FORMULA: dict[str, Any] = {
@@ -40,20 +38,13 @@ def epsilon(run: Evidence) -> np.ndarray:
 
 
 @shared
-def unset_visits(run: Evidence) -> np.ndarray:
-    """C₀√t + 1: the most visits that a state can have while its reference is unset."""
-    return run.constants.C0 * np.sqrt(run.k) + 1
-
-
-@shared
 def G(run: Evidence) -> np.ndarray:
-    c, SH = run.constants, run.S * run.H
-    return 18 * SH * c.ell + 4 * SH * np.sqrt(c.ell * unset_visits(run)) + c.unset_part * sqrt(c.ell / c.L)
+    return run.constants.bounds.G(run.k)
 
 
 @shared
 def w(run: Evidence) -> np.ndarray:
-    return run.S * run.A * (2 + np.log(run.k))
+    return run.constants.bounds.w(run.k)
 
 
 @shared
@@ -128,7 +119,9 @@ def instability_sum(run: Evidence) -> Comparison:
     terms = drift / np.sqrt(np.maximum(run.visited(run.model.n), 1))
     total = run.running_sum("instability", sum_over(terms, axis=0))
     bound = np.sqrt(S * w(run)) * (epsilon(run) * H * np.sqrt(t) + root_x_sum(run))
-    bound += S * H**2 * w(run) * np.sqrt(1.5 * unset_visits(run) + 10 * run.constants.ell / 3)
+    bound += (
+        S * H**2 * w(run) * np.sqrt(1.5 * run.constants.bounds.unset_visits(t) + 10 * run.constants.ell / 3)
+    )
     return at_most(
         total, bound, size="sum", exercised=(total > run.tolerance.absolute()) & (bound < H**2 * t)
     )
@@ -143,9 +136,5 @@ def instability_sum(run: Evidence) -> Comparison:
 )
 def regret_bound(run: Evidence) -> Comparison:
     """Reg₁ ≤ 2[√(ℓWt)(10H^{3/2} + 4H√S·ε) + 2H√(ℓSHW(D̄+R̄)) + HWG] + 3H²√(At)."""
-    c, S, H, t = run.constants, run.S, run.H, run.k
-    W = KAPPA * (w(run) + c.ell)
-    leading = np.sqrt(c.ell * W * t) * (10 * H**1.5 + 4 * H * sqrt(S) * epsilon(run))
-    instability = 2 * H * np.sqrt(c.ell * S * H * W * (c.estimation_bound(t) + c.coarse_regret_bound(t)))
-    bound = 2 * (leading + instability + H * W * G(run)) + 3 * H**2 * np.sqrt(run.A * t)
-    return at_most(expected_regret(run), bound, size="sum", exercised=bound < H * t)
+    bound = run.constants.bounds.regret(run.k, epsilon(run))
+    return at_most(expected_regret(run), bound, size="sum", exercised=bound < run.H * run.k)

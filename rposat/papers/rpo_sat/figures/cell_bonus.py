@@ -83,4 +83,5 @@ def _terms(run: Evidence, seen: np.ndarray, v: np.ndarray, v_ref: np.ndarray) ->
     variance = shares @ (v_ref - shares @ v_ref) ** 2
     sizes = map(float, (run.S, run.A, run.H, run.K))
     i, ii, weights, iv, classic = _formulas()(*sizes, c.L1, c.ell, c.L, n, variance, shares)
+    iv += (1 - 1 / c.gain) * c.unset_part / n  # what the repair adds to the printed term
     return [float(run.settings.bonus_scale * term) for term in (i, ii, weights @ abs(v - v_ref), iv, classic)]

@@ -30,6 +30,7 @@ def snapshot(
     policy: Any = "uniform",
     delta: float = 0.1,
     rng: int | np.random.Generator | None = 0,
+    spec: str = "rpo-sat",
 ) -> Snapshot:
     """The state after `episode` episodes in which every action was tried equally often.
 
@@ -38,10 +39,11 @@ def snapshot(
                 values overestimated (edge) or underestimated (edge-low)
     references  V* (exact); within √(H/S) of it (premise); left over from long before (stale); or 0 (unset)
     policy      the next one to play: uniform, optimal, worst, random, or an array [H,S,A]
+    spec        whose u the default episode is for: that of rpo-sat-repaired wins later
     """
     mdp, generator = load_mdp(mdp), np.random.default_rng(as_seed(rng))
     if episode is None:
-        episode = _episode_for_u(mdp, delta)
+        episode = _episode_for_u(mdp, delta, spec)
     episode = whole_number("The snapshot's episode", episode, most=LAST_EPISODE)
     for kind, name, known in (("counts", counts, COUNTS), ("references", references, REFERENCES)):
         if name not in known:
@@ -67,11 +69,11 @@ def snapshot(
     ).checked()
 
 
-def _episode_for_u(mdp: MDP, delta: float) -> int:
+def _episode_for_u(mdp: MDP, delta: float, spec: str) -> int:
     """Early, because the later the episode, the smaller the policy step, and rounding hides it in the end."""
     H, S, A = mdp.costs.shape
     for episode in (digit * 10**exponent for exponent in range(7, 18) for digit in (1, 2, 5)):
-        c = Constants(S, A, H, Settings(episode, delta))
+        c = Constants(S, A, H, Settings(episode, delta), spec=spec)
         if np.sqrt(episode * mdp.start.max() / A) * (c.beta - c.u_per_root) > 3 * c.u_per_count:
             return episode
     return 10**8

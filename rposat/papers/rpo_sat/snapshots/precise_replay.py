@@ -8,7 +8,7 @@ from rposat.claims.claim import Claim
 from rposat.claims.comparison import Comparison, between_zero_and
 from rposat.claims.history import History
 from rposat.claims.outcomes import Violation
-from rposat.papers.rpo_sat.agents.reference_loop import play_reference
+from rposat.papers.rpo_sat.agents.reference_loop import play_reference, play_repaired
 from rposat.papers.rpo_sat.claims import precise, sandwich
 from rposat.papers.rpo_sat.claims.evidence import Evidence
 from rposat.papers.rpo_sat.claims.step import Step
@@ -17,9 +17,9 @@ from rposat.running.trial import Trial
 
 
 def decide(trial: Trial, claim: Claim, violation: Violation | None) -> tuple[str, bool, str] | None:
-    """The arithmetic, whether it confirms the witness, and why. It recomputes RPO-SAT, and no other agent."""
+    """The arithmetic, whether it confirms the witness, and why. It recomputes only RPO-SAT and its repair."""
     of_step, first = _about_one_step(claim), trial.start.episode + 1
-    is_reference = trial.probe and trial.probe.play == play_reference
+    is_reference = trial.probe and trial.probe.play in (play_reference, play_repaired)
     if is_reference and of_step and first > 1 and (violation is None or violation.episode == first):
         return f"{precise.DIGITS} digits", *_precisely(trial, of_step)
     return None
@@ -32,9 +32,8 @@ def _about_one_step(claim: Claim) -> Callable[[Step], Iterable[Comparison]] | No
 
 
 def _precisely(trial: Trial, of_step: Callable[[Step], Iterable[Comparison]]) -> tuple[bool, str]:
-    run = Evidence(
-        History(trial.mdp, trial.settings, trial.start), next(played(trial, trial.probe, block_size=1))
-    )
+    history = History(trial.mdp, trial.settings, trial.start, spec=trial.spec.name)
+    run = Evidence(history, next(played(trial, trial.probe, block_size=1)))
     with mpmath.workdps(precise.DIGITS):
         step = precise.precise_step(run)
         breach = next(filter(None, map(precise.worst_breach, of_step(step))), None)

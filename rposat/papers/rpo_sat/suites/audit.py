@@ -1,5 +1,6 @@
 """The runs of the audit. Each is here for a regime that the others do not reach, and all use seed 0."""
 
+from rposat.papers.rpo_sat.claims.chain_events import COUNT_EVENTS, SUM_EVENTS
 from rposat.plugin.cases import Case
 
 OTHER_READINGS = {"lagged": True, "half_step": True}
@@ -17,6 +18,13 @@ SUITE = (
     Case("lagged-half-step", "random:states=2,actions=2,horizon=4", 400_000, options=OTHER_READINGS),
     Case("combination-lock", "combination-lock:states=3,actions=2,horizon=3", 200_000),
     Case("bandit", "bandit:costs=0.3/0.8", 100_000),
+    # The events that the proof of Theorem 3.1 adds, with the agent that it covers at every size.
+    Case(
+        "repaired",
+        "random:states=3,actions=2,horizon=3",
+        100_000,
+        options={"agent": "rpo-sat-repaired", "claims": (*COUNT_EVENTS, *SUM_EVENTS)},
+    ),
     # Small enough to follow on paper: the printed reference bound fails in its last episode.
     Case("all-ones", "chain:states=1,actions=1,horizon=3,cost=1", 27),
     # The u branch at sizes where no run reaches it, with each kind of reference.
