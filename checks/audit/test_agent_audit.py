@@ -34,7 +34,6 @@ def test_what_needs_no_bonus_keeps_its_verdict(costs_only):
 
 
 def test_the_errata_give_no_cause_for_another_agent(costs_only):
-    assert costs_only.statements["eq-12"].verdict == "refuted"
     assert costs_only.to_json()["causes"] == []
 
 

@@ -46,6 +46,7 @@ def test_a_successor_that_comes_three_times_too_often():
         (first(share - 0.25 > radius), 1),
     ]
     assert result.exit_code == 1
+    assert "Try another seed" in result["event-successor-kl"].first_violation.detail
 
 
 @fires("event-expected-bonus", "event-expected-inverse")

@@ -1,6 +1,7 @@
 """A proof as the rest of the harness sees it: a description, a way to check it, and the plain result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
@@ -46,7 +47,8 @@ class Proof:
 
     def check(self, **constants: Any) -> ProofResult:
         """Run the argument through the kernel. Keywords change constants of the statement."""
-        found = _found(partial(self.argument, **constants)) if constants else self.finding()
+        with shared_findings():
+            found = _found(partial(self.argument, **constants)) if constants else self.finding()
         premises = found.theorem.premises.items() if found.theorem else ()
         return ProofResult(
             self.id,
@@ -64,24 +66,34 @@ class Proof:
 
     def finding(self) -> Finding:
         """With its constants as stated. Within one check, a lemma that is used twice is run once."""
-        token = _findings.set(found := _findings.get({}))
-        try:
+        with shared_findings() as found:
             if self not in found:
                 found[self] = Finding("undecided", "Undecided: it uses itself.")
                 found[self] = _found(self.argument)
             return found[self]
-        finally:
-            _findings.reset(token)
 
 
 _findings: ContextVar[dict[Proof, Finding]] = ContextVar("findings")
 
 
+@contextmanager
+def shared_findings() -> Iterator[dict[Proof, Finding]]:
+    """Inside it, each proof is run once, however many others use it."""
+    token = _findings.set(found := _findings.get({}))
+    try:
+        yield found
+    finally:
+        _findings.reset(token)
+
+
 def _found(argument: Callable[[], Finding]) -> Finding:
     try:
-        return argument()
+        found = argument()
     except Undecided as reason:
         return Finding("undecided", f"Undecided: {reason}.")
+    if not isinstance(found, Finding):
+        return Finding("undecided", "Undecided: its function must return d.proved(…) or a refutation.")
+    return found
 
 
 def proof(

@@ -246,7 +246,8 @@ def snapshot(
         )
     else:
         say(f"Wrote {out}: the state after {built.episode:,} episodes.")
-        say(f"Run from it with: {command('run', *mdp_words(model), *loaded.words, f'--from={out}')}")
+        words = [*mdp_words(model), *loaded.words, f"--from={out}", *(["--spec", spec] if spec else [])]
+        say(f"Run from it with: {command('run', *words)}")
 
 
 COMMANDS = (run, check, solve, snapshot)

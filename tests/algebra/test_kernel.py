@@ -148,7 +148,7 @@ def test_a_fact_about_an_index_stays_within_its_range():
     assert d.at(within, k, 1).left == 1
     with pytest.raises(Undecided, match="do not cover"):
         d.summed(within, (k, 1, t + 1))
-    with pytest.raises(Undecided, match="not an end"):
+    with pytest.raises(Undecided, match="is not known to be within the range"):
         d.at(within, k, t + 1)
 
 

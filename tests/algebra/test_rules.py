@@ -55,7 +55,7 @@ def test_a_value_must_meet_the_premises_and_assumptions_of_the_lemma(value, reas
 
 
 def test_a_lemma_keeps_its_ranges():
-    with pytest.raises(Undecided, match="needs i to range from 1 to N"):
+    with pytest.raises(Undecided, match="do not cover"):
         Derivation({i: n}).use(small_squares, {w: Lambda(j, 0)})
 
 

@@ -11,10 +11,10 @@ from rposat.algebra.kernel import (
     Undecided,
     at_most,
     counterexample,
-    derivation,
     equal,
     outgrows,
     signs,
+    steps,
 )
 from rposat.algebra.kernel.normal_form import NormalForm
 from rposat.algebra.kernel.second_judge import confirms
@@ -97,7 +97,7 @@ def test_the_second_judge_stops_a_fault_in_the_normal_form(monkeypatch):
 
 
 def test_a_step_that_z3_cannot_confirm_is_listed_and_stands(monkeypatch):
-    monkeypatch.setattr(derivation, "confirms", lambda *_: False)
+    monkeypatch.setattr(steps, "confirms", lambda *_: False)
     d = Derivation()
     found = d.proved(d.show(at_most(2 * x * z, x**2 + z**2), (x - z) ** 2))
     assert (found.outcome, found.unconfirmed) == ("proved", ("2*x*z ≤ x**2 + z**2",))
@@ -137,7 +137,7 @@ def test_neither_judge_accepts_a_random_false_goal(seed, monkeypatch):
     gap, body = false_goal(seed)
     assert not confirms([gap], [], signs.Signs({}))
     assert decide(gap >= 0).outcome != "proved"
-    monkeypatch.setattr(derivation, "confirms", lambda *_: True)  # the kernel alone
+    monkeypatch.setattr(steps, "confirms", lambda *_: True)  # the kernel alone
     for certificate in ([], [body], [gap], [body**2]):
         with pytest.raises(Undecided):
             Derivation().show(at_most(0, gap), *certificate)

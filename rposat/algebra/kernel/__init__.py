@@ -2,9 +2,21 @@
 
 from rposat.algebra.kernel.derivation import Derivation
 from rposat.algebra.kernel.refutation import counterexample, outgrows
-from rposat.algebra.kernel.terms import Fact, Finding, Limits, Relation, Summand, Undecided, at_most, equal
+from rposat.algebra.kernel.terms import (
+    Conditional,
+    Fact,
+    Finding,
+    Limits,
+    Relation,
+    Summand,
+    Undecided,
+    at_most,
+    equal,
+    when,
+)
 
 __all__ = [
+    "Conditional",
     "Derivation",
     "Fact",
     "Finding",
@@ -16,4 +28,5 @@ __all__ = [
     "counterexample",
     "equal",
     "outgrows",
+    "when",
 ]

@@ -81,6 +81,21 @@ def substituted(expression: Expr, values: Mapping[Any, Any]) -> Expr:
     return expression if parts == list(expression.args) else built(expression.func, parts)
 
 
+def replaced(expression: Expr, equals: Mapping[Expr, Expr]) -> Expr:
+    """Each part that is a key of `equals` gives way to its value. Indices and limits are left as they are."""
+    if expression in equals:
+        return equals[expression]
+    if isinstance(expression, Sum | Product):
+        body = replaced(expression.function, equals)
+        if isinstance(expression, Product) and body.is_zero:
+            raise Undecided("sympy takes a product of zeros for 0 even when it is empty")
+        return expression.func(body, *expression.limits)
+    if isinstance(expression, Indexed) or not expression.args:
+        return expression
+    parts = [replaced(part, equals) for part in expression.args]
+    return expression if parts == list(expression.args) else built(expression.func, parts)
+
+
 def _is_too_long(base: Expr, power: Expr) -> bool:
     """sympy writes out a power, and looks for factors under a root."""
     if not power.is_Rational or base in (0, 1):

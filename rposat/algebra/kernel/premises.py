@@ -5,32 +5,49 @@ from contextlib import suppress
 from itertools import product, tee
 from typing import Any
 
-from sympy import Add, Eq, Expr, Indexed, Integer, Le, Mul, Product, Sum, Symbol
+from sympy import Add, Eq, Expr, Indexed, IndexedBase, Integer, Le, Mul, Product, Sum, Symbol, sympify
 
 from rposat.algebra.kernel.building import built
 from rposat.algebra.kernel.normal_form import NormalForm
 from rposat.algebra.kernel.search import guessed, search
 from rposat.algebra.kernel.signs import Signs, without_outer_sum
-from rposat.algebra.kernel.terms import Relation, Undecided
-from rposat.algebra.kernel.values import evaluated, fits
+from rposat.algebra.kernel.terms import Conditional, Formula, Relation, Undecided
+from rposat.algebra.kernel.values import admissible, cases, evaluated, fits, holds
 
 _LENGTHS = (2, 1, 3)
 _MOST_ENTRIES = 200
 
 
-def can_hold(relations: Sequence[Relation], ranges: Mapping[Symbol, Expr], *, solve: bool = True) -> bool:
+def can_hold(formulas: Sequence[Formula], ranges: Mapping[Symbol, Expr], *, solve: bool = True) -> bool:
     """Whether exact values were found that meet them all, at every value of their indices.
 
     If guesses find none, and `solve` is set, z3 is asked.
     """
+    # To meet the conclusion of a conditional is enough.
+    relations = [one.conclusion if isinstance(one, Conditional) else one for one in formulas]
     to_guess, to_solve = tee(_finite_versions(relations, ranges))
     if any(guessed(formulas) is not None for formulas in to_guess):
         return True
     return solve and any(search(formulas).outcome == "found" for formulas in to_solve)
 
 
-def restates(signs: Signs, conclusion: Relation, premise: Relation) -> bool:
+def require_example(
+    premises: Mapping[Any, str], ranges: Mapping[Symbol, Expr], example: Mapping[Any, Any]
+) -> None:
+    """The values meet every premise, at every value of its indices."""
+    entries = {one: sympify(x, strict=True) for one, x in example.items() if isinstance(one, IndexedBase)}
+    numbers = admissible({one: x for one, x in example.items() if one not in entries and one not in ranges})
+    if not all(number.is_number for number in numbers.values()):
+        raise Undecided("the values of an example must be numbers")
+    for premise, name in premises.items():
+        if not all(map(holds, cases(premise, ranges, numbers | entries))):
+            raise Undecided(f"the example is outside the premise “{name}”")
+
+
+def restates(signs: Signs, conclusion: Formula, premise: Formula) -> bool:
     """Its gap is a number times the premise's, perhaps with a factor of all the premise's terms cancelled."""
+    if isinstance(conclusion, Conditional) or isinstance(premise, Conditional):
+        return conclusion == premise
     if conclusion.free_symbols.isdisjoint(premise.free_symbols) and premise.free_symbols:
         return False
     form = NormalForm(signs)

@@ -59,13 +59,17 @@ class Signs:
         """What is known about the index must hold at every value that it takes in this sum."""
         index, first, last = limits[0], limits[1], sympify(limits[2], strict=True)
         covered = last == self.ranges.get(index) or (
-            index not in self.constrained
-            and index not in last.free_symbols
+            index not in last.free_symbols
             and is_whole(last)
             and _by_assumptions(last, strict=False)
+            and (index not in self.constrained or self._is_within_range(index, last))
         )
         if not (covered and first == 1 and index.assumptions0 == _INDEX_ASSUMPTIONS):
             raise Undecided(f"the premises do not cover {index} from {first} to {last}")
+
+    def _is_within_range(self, index: Symbol, last: Expr) -> bool:
+        whole = self.ranges.get(index)
+        return whole is not None and (self.ranges.get(last) == whole or self.nonnegative(whole - last))
 
     def require_real(self, expression: Expr) -> None:
         """Every root, quotient and logarithm in it is defined, and no number is a float."""

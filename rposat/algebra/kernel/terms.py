@@ -1,6 +1,6 @@
 """What statements and certificates are made of. Nothing here is checked until a `Derivation` sees it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from textwrap import shorten
 from typing import Literal, TypeAlias
@@ -38,8 +38,8 @@ class Theorem:
     """The conclusions hold wherever the premises, which are given with their names, do."""
 
     ranges: Mapping[Symbol, Expr]
-    premises: Mapping["Fact", str]
-    conclusions: tuple["Fact", ...]
+    premises: Mapping["Fact | Conditional", str]
+    conclusions: tuple["Fact | Conditional", ...]
 
 
 @dataclass(frozen=True)
@@ -61,11 +61,52 @@ class Relation:
             one for side in (self.left, self.right) for one in side.free_symbols if isinstance(one, Symbol)
         }
 
+    @property
+    def sides(self) -> tuple[Expr, ...]:
+        return self.left, self.right
+
+    def mapped(self, change: Callable[[Expr], Expr]) -> "Relation":
+        return Relation(change(self.left), change(self.right), self.is_equality)
+
     def in_full(self) -> str:
         return f"{self.left} {'=' if self.is_equality else '≤'} {self.right}"
 
     def __str__(self) -> str:
         return f"{brief(self.left)} {'=' if self.is_equality else '≤'} {brief(self.right)}"
+
+
+@dataclass(frozen=True)
+class Conditional:
+    """Wherever the condition holds, the conclusion is defined and true."""
+
+    condition: Relation
+    conclusion: Relation
+
+    @property
+    def free_symbols(self) -> set[Symbol]:
+        return self.condition.free_symbols | self.conclusion.free_symbols
+
+    @property
+    def sides(self) -> tuple[Expr, ...]:
+        return *self.condition.sides, *self.conclusion.sides
+
+    def mapped(self, change: Callable[[Expr], Expr]) -> "Conditional":
+        return Conditional(self.condition.mapped(change), self.conclusion.mapped(change))
+
+    def in_full(self) -> str:
+        return f"if {self.condition.in_full()}, then {self.conclusion.in_full()}"
+
+    def __str__(self) -> str:
+        return f"if {self.condition}, then {self.conclusion}"
+
+
+Formula: TypeAlias = Relation | Conditional
+
+
+def when(condition: Relation, conclusion: Relation) -> Conditional:
+    if not (isinstance(condition, Relation) and isinstance(conclusion, Relation)):
+        raise Undecided("both parts of a conditional must be written with at_most or equal")
+    return Conditional(condition, conclusion).mapped(lambda side: side)
 
 
 def at_most(left: Expr, right: Expr) -> Relation:
@@ -120,6 +161,13 @@ class Fact(Relation):
         return self * -1
 
 
+def as_known(formula: Formula) -> Fact | Conditional:
+    """In the form in which a derivation keeps it. That does not establish it."""
+    if isinstance(formula, Conditional):
+        return formula
+    return Fact(formula.left, formula.right, formula.is_equality)
+
+
 Summand: TypeAlias = Product | Fact | Expr
 
 
@@ -128,4 +176,6 @@ def as_product(summand: Summand) -> Product:
         return summand
     if isinstance(summand, Fact):
         return Product(sympify(1), (summand,))
+    if isinstance(summand, Conditional):
+        raise Undecided(f"“{summand}” must be applied before it can serve in a certificate")
     return Product(sympify(summand, strict=True))

@@ -1,6 +1,7 @@
 """Whether exact values meet a relation. Signs come from interval arithmetic, with no tolerance."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import product
 
 from sympy import (
@@ -9,6 +10,7 @@ from sympy import (
     Expr,
     Indexed,
     IndexedBase,
+    Lambda,
     Mul,
     Product,
     Sum,
@@ -18,10 +20,10 @@ from sympy import (
     sympify,
 )
 
-from rposat.algebra.kernel.building import built
+from rposat.algebra.kernel.building import built, substituted
 from rposat.algebra.kernel.numbers import sign_of_number
 from rposat.algebra.kernel.signs import Signs, is_whole, without_outer_sum
-from rposat.algebra.kernel.terms import Relation, Undecided, brief
+from rposat.algebra.kernel.terms import Formula, Relation, Undecided, brief
 
 Values = Mapping[Symbol | IndexedBase, Expr | Sequence[Expr]]
 Numbers = dict[Expr, Expr]
@@ -66,13 +68,16 @@ def fits(value: Expr, symbol: Expr, signs: Signs | None = None) -> bool:
     return bool(check_assumptions(shown, **symbol.assumptions0))
 
 
-def cases(relation: Relation, ranges: Mapping[Symbol, Expr], numbers: Numbers) -> Iterator[Relation]:
-    """The relation in numbers, at every value of its indices."""
-    indices = [index for index in ranges if index in relation.free_symbols]
+def cases(formula: Formula, ranges: Mapping[Symbol, Expr], numbers: Numbers) -> Iterator[Relation]:
+    """The formula in numbers, at every value of its indices at which it asserts something."""
+    symbols = formula.free_symbols
+    indices = [index for index in ranges if index in symbols]
     for position in product(*(_up_to(ranges[index], numbers) for index in indices)):
-        at_position = numbers | dict(zip(indices, position, strict=True))
-        left, right = (evaluated(side, at_position) for side in (relation.left, relation.right))
-        yield Relation(left, right, relation.is_equality)
+        value = partial(evaluated, numbers=numbers | dict(zip(indices, position, strict=True)))
+        if isinstance(formula, Relation):
+            yield formula.mapped(value)
+        elif holds(formula.condition.mapped(value)):
+            yield formula.conclusion.mapped(value)
 
 
 def evaluated(expression: Expr, numbers: Numbers, *, whole: bool = True) -> Expr:
@@ -88,6 +93,8 @@ def evaluated(expression: Expr, numbers: Numbers, *, whole: bool = True) -> Expr
         expression = expression.base[
             tuple(evaluated(one, numbers, whole=whole) for one in expression.indices)
         ]
+        if expression.base in numbers:
+            return _entry(expression, numbers[expression.base])
     if isinstance(expression, Symbol | Indexed):
         if whole and expression not in numbers:
             raise Undecided(f"the counterexample leaves {expression} without a value")
@@ -102,6 +109,14 @@ def holds(relation: Relation) -> bool:
     """For a relation in numbers."""
     sign = sign_of_number(relation.gap)
     return sign == 0 if relation.is_equality else sign >= 0
+
+
+def _entry(entry: Indexed, rule: Expr) -> Expr:
+    """`rule` is a Lambda of the indices, or one number for every entry."""
+    value = substituted(entry, {entry.base: rule}) if isinstance(rule, Lambda) else rule
+    if not value.is_number:
+        raise Undecided(f"the value of {entry} must be a number")
+    return admissible({entry: value})[entry]
 
 
 def _is_defined(expression: Expr, parts: Sequence[Expr]) -> bool:

@@ -25,6 +25,8 @@ from rposat.papers.rpo_sat.claims.kernels.occupancy import evaluate_costs, sprea
 COUNT_EVENTS = ("event-kl", "event-successor-kl", "event-empirical-bernstein")
 SUM_EVENTS = ("event-expected-bonus", "event-expected-inverse", "event-visited-gap")
 BELOW_RANGE = "π^k can reach several cells of the step, and the bound is below what the terms' range allows"
+# The other bounds have K in their logarithms, which leaves so much room that luck hardly ever breaks them.
+BAD_LUCK = "Bad luck alone does this in up to δ/5 of the runs of a correct agent. Try another seed."
 
 event = partial(claim, cumulative=True, on_request=True)
 
@@ -65,6 +67,7 @@ def event_successor_kl(run: Evidence) -> Iterator[Comparison]:
             axes=model.axes + "y",
             next_states=model.next_states,
             at_start=model.at_start,
+            detail=lambda _: BAD_LUCK,
         )
 
 
