@@ -94,6 +94,13 @@ def test_the_default_snapshot_is_late_enough_for_the_repaired_u():
     assert reach(snapshot=rposat.snapshot(mdp))["sandwich"].branches["u"] == 0
 
 
+def test_the_run_that_the_snapshot_command_suggests_passes(cli):
+    written = cli(f"snapshot random:states=3,actions=2,horizon=3 --spec {REPAIRED}")
+    ran = cli(f"{written.out.partition('Run from it with: ')[2]} --json")
+    assert (ran.code, ran.json["spec"]) == (0, REPAIRED)
+    assert ran.json["claims"]["bonus-formula"]["branches"]["u"] > 0
+
+
 def test_the_forecast_waits_for_the_repaired_u():
     forecast = partial(rposat.run, MDP, 2, claims="bonus-formula")
     agents = [("rpo-sat", None), (REPAIRED, None), (Repaired, REPAIRED)]
