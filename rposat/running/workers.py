@@ -18,7 +18,7 @@ from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import TypeVar
 
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor, process_executor
 from joblib.externals.loky.process_executor import BrokenProcessPool, TerminatedWorkerError
 
 from rposat.errors import InputError
@@ -28,6 +28,9 @@ from rposat.user_code import described
 Value = TypeVar("Value")
 
 _IDLE_SECONDS = 300
+# loky replaces a process that has grown by this many bytes. Importing and compiling pass its own 300 MB,
+# and where no cache folder is writable, each replacement would compile every kernel again.
+_LEAKED_BYTES = 2 * 10**9
 _NOT_IMPORTABLE = (
     "A worker could not import what a job needs. Name the agent as file.py:Class, or use one worker."
 )
@@ -91,7 +94,7 @@ def in_workers(
 
 
 def _new_worker() -> ProcessPoolExecutor:
-    # loky replaces a process that has grown by 300 MB, as compiling can make it, and no job is lost.
+    # No job is lost when loky replaces a process that has grown too much.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
     return ProcessPoolExecutor(
         max_workers=1,
@@ -117,6 +120,7 @@ def _interrupt_held_back() -> Iterator[None]:
 
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    process_executor._MAX_MEMORY_LEAK_SIZE = _LEAKED_BYTES  # loky has no public setting for it
     # Standard output is the caller's, for --json. This moves what compiled extensions print, too.
     os.dup2(2, 1)
     sys.stdout = sys.stderr

@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+import time
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -58,6 +59,20 @@ def test_workers_are_reused_and_follow_the_callers_folder_and_path(tmp_path, mon
     assert run_jobs([Path.cwd] * 2, workers=2) == [tmp_path] * 2
     assert set(run_jobs([import_module("only_here").job] * 2, workers=2)) == first
     assert len(first - {os.getpid()}) == 2
+
+
+def test_a_worker_that_grows_as_compiling_makes_it_is_kept():
+    def grows():
+        sys.ballast = b"x" * 400_000_000
+        time.sleep(1.1)  # loky looks at a worker's size at most once a second
+        return os.getpid()
+
+    def shrinks():
+        vars(sys).pop("ballast", None)
+        return os.getpid()
+
+    first, second = dict(finished_jobs([grows, shrinks], workers=1, isolated=True)).values()
+    assert first == second
 
 
 def test_a_death_costs_only_its_own_job_which_gets_a_second_try(tmp_path):
