@@ -46,7 +46,8 @@ def pytest_in(folder):
 
 
 def test_the_example_passes_with_usage_in_junit(tmp_path):
-    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
+    # jin2018 must be installed first, so .ci/installations runs its tests.
+    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("jin2018"))
     finished, cases = pytest_in(tmp_path)
     assert finished.returncode == 0, finished.stdout
     found = {one.get("name"): one.get("value") for one in cases["test_my_agent[sandwich]"].iter("property")}
