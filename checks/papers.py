@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from rposat import Mutant
+from rposat import Mutant, audit
+from rposat.algebra.proof import shared_findings
 from rposat.claims import selection
 from rposat.plugin import agents
 from rposat.plugin.load import load_paper
@@ -23,3 +24,14 @@ select = partial(selection.select, PAPER.catalogue)
 Trial = partial(trial.Trial, PAPER)
 start_of = partial(trial.start_of, PAPER)
 find_agent = partial(agents.find_agent, paper=PAPER)
+
+_findings = {}
+
+
+def audit_of_agent(agent, **options):
+    """No proof depends on the agent, so these audits run in this process and check each proof once."""
+    with shared_findings() as found:
+        found.update(_findings)
+        result = audit(agent=agent, workers=1, **options)
+        _findings.update(found)
+    return result

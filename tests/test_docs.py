@@ -18,6 +18,7 @@ from rposat.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SLOW_PAGES = ("agents.md", "gate.md", "mutants.md", "papers.md")
 
 
 def blocks_of(page):
@@ -26,7 +27,14 @@ def blocks_of(page):
     )
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] if page.name in SLOW_PAGES else [])
+        for page in PAGES
+        if blocks_of(page)
+    ],
+)
 def test_examples(page, tmp_path, monkeypatch):
     if (ROOT / "docs/examples").exists():
         shutil.copytree(ROOT / "docs/examples", tmp_path, dirs_exist_ok=True)

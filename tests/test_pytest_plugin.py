@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
+
 EXAMPLES = Path(__file__).parents[1] / "docs/examples"
 FAULTY = """
 import rposat
@@ -45,6 +47,7 @@ def pytest_in(folder):
     }
 
 
+@pytest.mark.slow
 def test_the_example_passes_with_usage_in_junit(tmp_path):
     # jin2018 must be installed first, so .ci/installations runs its tests.
     shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("jin2018"))

@@ -4,16 +4,16 @@ from pathlib import Path
 import pytest
 
 import rposat
-from checks.papers import CLAIMS, PAPER, SPECS, find_agent
+from checks.papers import CLAIMS, PAPER, SPECS, audit_of_agent, find_agent
 from rposat.running.cases import play, suite_for
 
-pytestmark = pytest.mark.xdist_group("agent-audit")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("agent-audit")]
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/new_bonus.py"
 
 
 @pytest.fixture(scope="module")
 def costs_only():
-    return rposat.audit(agent=f"{EXAMPLE}:CostsOnly", spec="custom-bonus", workers=1)
+    return audit_of_agent(f"{EXAMPLE}:CostsOnly", spec="custom-bonus")
 
 
 def test_a_bonus_that_covers_no_transition_loses_optimism(costs_only):

@@ -12,6 +12,8 @@ from checks.generated_runs import AGENTS, generated_run
 from checks.mutation.fate import failing, fate
 from rposat import RPOSAT
 
+pytestmark = pytest.mark.slow
+
 
 def given(**settings):
     def __init__(self, S, A, H, told):

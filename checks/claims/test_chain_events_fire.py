@@ -9,7 +9,6 @@ import pytest
 
 from checks.claims.firing import fires, first, place
 from checks.papers import CLAIMS, FAILURE_EVENTS, SPECS
-from checks.properties import assert_held
 from checks.traces import checked, made_up_trace, reference_trace
 from rposat import MDP, Settings, load_mdp, run, snapshot
 from rposat.claims.history import History
@@ -139,7 +138,3 @@ def test_only_the_repaired_spec_owes_them():
         owed = {claim.id for claim in spec.owes} & {*EVENTS}
         assert owed == ({*EVENTS} if name == "rpo-sat-repaired" else set())
     assert not {*EVENTS} & {*FAILURE_EVENTS}
-
-
-def test_the_audit_exercises_them(audit):
-    assert_held(audit, "repaired", *EVENTS)

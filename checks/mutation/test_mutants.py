@@ -18,6 +18,7 @@ from rposat.report.mutants import show_mutation
 from rposat.studies.mutation import examine
 from rposat.studies.mutation_result import Catch, MutantResult
 
+pytestmark = pytest.mark.slow
 BY_NAME = {case.name: case for case in CASES}
 # The run at the paper's bonus takes as long as the others together, and no mutant is caught by it alone.
 SHORT = [case for case in CASES if case.name != "paper-bonus"]

@@ -7,6 +7,7 @@ import pytest
 from checks.mutation.fate import equivalent, fate
 from checks.mutation.generated import SOURCE, Mutant, all_mutants
 
+pytestmark = pytest.mark.slow
 SAMPLE = 24
 
 

@@ -79,7 +79,7 @@ def test_claims_lists_the_catalogue(cli):
         (f"run {RANDOM} --delta 2", "delta must be"),
         (f"run {RANDOM} --delta x", "--delta"),
         (f"run {RANDOM} --claim sandwhich", "Did you mean sandwich"),
-        (f"run {RANDOM} --require event", "Did you mean event-f"),
+        (f"run {RANDOM} --require event", "Did you mean event-kl or event-f"),
         (f"run {RANDOM} --start 7", "7"),
         ("solve gym:Blackjack-v1 --horizon 2", "table"),
         ("solve bandit --export nowhere/m.json", "Cannot write"),

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import rposat
 from rposat.cli import app
 from tests.plugin.toy import SMALL
@@ -48,6 +50,7 @@ for line, expected in {LINES!r}.items():
 """
 
 
+@pytest.mark.slow
 def test_every_command_works_on_a_toy_paper_with_no_other_to_import(toy, tmp_path):
     assert {line.split()[0] for line in LINES} == {one.callback.__name__ for one in app.registered_commands}
     Path("gate.toml").write_text('suite = "standard"')

@@ -12,7 +12,7 @@ from rposat.running import cluster
 from rposat.running.jobs import finished_jobs, run_jobs
 from tests.processes import HERE, dask_cluster, python, stay_local
 
-pytestmark = pytest.mark.xdist_group("dask")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("dask")]
 
 AGENT = """
 from rposat import RPOSAT

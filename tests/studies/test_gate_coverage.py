@@ -82,6 +82,7 @@ def test_a_case_from_a_snapshot_keeps_its_two_episodes_and_says_what_they_leave_
     assert "own data was not tested" in found.verdict
 
 
+@pytest.mark.slow
 def test_the_documented_example_catches_k_for_capital_k():
     shutil.copy(EXAMPLES / "gate.toml", ".")
     Path("gate.toml").write_text(Path("gate.toml").read_text().replace('"optimistic"', '"rpo-sat"'))
@@ -92,6 +93,7 @@ def test_the_documented_example_catches_k_for_capital_k():
     assert "k for K" in caught.message
 
 
+@pytest.mark.slow
 def test_the_standard_suite_is_one_line():
     found = gate('suite = "standard"')
     assert (found.exit_code, found.caveats) == (0, ())

@@ -125,6 +125,7 @@ def test_a_failed_job_is_reported_and_the_others_go_on(fault, message):
     assert [row["status"] for row in found.rows() if row["claim"] is None] == ["failed"]
 
 
+@pytest.mark.slow
 def test_ctrl_c_loses_no_finished_job_and_a_killed_worker_loses_none_at_all():
     append("mine.py", WAITS)
     Path("wait").touch()
