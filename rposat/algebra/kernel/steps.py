@@ -95,6 +95,15 @@ class Steps:
             raise Undecided(f"{brief(x)} may not be positive")
         return self._admit(at_most(built(log, [sympify(x, strict=True)]), x - 1))
 
+    def log_parabola(self, x: Expr, least: Expr) -> Fact:
+        """ln x ≥ (x − 1) − (x − 1)²/(2·least), once 0 < least ≤ min(x, 1) is met as by `discharge`."""
+        x, least = sympify(x, strict=True), sympify(least, strict=True)
+        self.discharge(at_most(least, x))
+        self.discharge(at_most(least, 1))
+        if not self.signs.positive(least):
+            raise Undecided(f"{brief(least)} may not be positive")
+        return self._admit(at_most(x - 1 - (x - 1) ** 2 / (2 * least), built(log, [x])))
+
     def summed(self, fact: Fact, limits: Limits) -> Fact:
         """The fact, added up over an index."""
         self.require_own(fact)
@@ -156,17 +165,23 @@ class Steps:
             raise Undecided(f"{brief(total)} already depends on {index}")
         return self._admit(equal(total, Sum(substituted(term, {old: index}), (index, first, last))))
 
-    def rewritten(self, fact: Fact, *equalities: Fact) -> Fact:
-        """The fact, with the right side of each equality wherever its left side stands."""
-        for one in (fact, *equalities):
+    def rewritten(self, expression: Expr, *equalities: Fact) -> Fact:
+        """The expression equals itself with the right side of each equality wherever its left side stands."""
+        for one in equalities:
             self.require_own(one)
-        if not all(isinstance(one, Fact) for one in (fact, *equalities)) or not all(
-            one.is_equality for one in equalities
-        ):
-            raise Undecided("only a relation can be rewritten, and only by equalities")
-        self._require_real(*fact.sides)  # so the equalities hold at every value of each sum's index
-        sides = {one.left: one.right for one in equalities}
-        return self._admit(fact.mapped(lambda side: replaced(side, sides)))
+            if not (isinstance(one, Fact) and one.is_equality):
+                raise Undecided(f"{one} is not an equality")
+        self._require_real(expression)  # so the equalities hold at every value of each sum's index
+        return self._admit(
+            equal(expression, replaced(expression, {one.left: one.right for one in equalities}))
+        )
+
+    def squeezed(self, goal: Relation, *given: Summand) -> Fact:
+        """left = right, once left ≤ right and right ≤ left are each met as by `discharge`."""
+        require_relation(goal)
+        self.discharge(at_most(goal.left, goal.right), *given)
+        self.discharge(at_most(goal.right, goal.left), *given)
+        return self._admit(equal(goal.left, goal.right))
 
     def discharge(self, goal: Formula, *given: Summand) -> Any:
         """The goal, if it is a fact already, or needs as its certificate no more than one of `given`."""

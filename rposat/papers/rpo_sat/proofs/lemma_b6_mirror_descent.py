@@ -12,6 +12,9 @@ ACTIONS, EPISODES = (a, 1, A), (k, 1, t)
 policy, updated, rival = (IndexedBase(name, nonnegative=True) for name in ("pi", "pi_next", "u"))
 gradient, eta = IndexedBase("Q", real=True), IndexedBase("eta", positive=True)
 step = Symbol("eta_k", positive=True)
+# Line 16 as it stands takes half a step, and the text takes a whole one. This covers both.
+stride = Symbol("stride", positive=True)
+STRIDE = at_most(1, 2 * stride), at_most(stride, 1)
 
 REGRET = Sum(gradient[k, a] * (policy[k, a] - rival[a]), ACTIONS, EPISODES)
 
@@ -74,15 +77,14 @@ def telescoped_regret(d: Derivation, near: Fact, scale: Expr) -> Fact:
     )
 
 
-def regret_on_simplex(scale: Expr, diameter: Expr) -> Finding:
-    """(40). On the simplex B ≤ 1, so the printed 2/η has a factor of 2 to spare."""
-    d, x = Derivation({k: t, a: A}), policy[k, a]
-    small = [z * d.assume("policies are distributions", at_most(z, 1)) for z in (x, rival[a])]
-    each = d.show(at_most((rival[a] - x) ** 2, x + rival[a]), *small)
-    masses = [distribution(d, z) / 2 for z in (x, rival[a])]
-    near = d.show(at_most(divergence(x), 1), d.summed(each, ACTIONS) / 2, *masses)
-    goal = at_most(REGRET, right_of_40(eta[k], eta[t], diameter))
-    return d.proved(d.show(goal, telescoped_regret(d, near, scale)))
+def steps_on_simplex(d: Derivation, x: Expr, after: Expr, u: Expr, move: Expr) -> None:
+    """Assume that `after` is the projection of x − move, and that u is a distribution too."""
+    for z in (x, u, after):
+        distribution(d, z)
+    for z in (x, u):
+        d.assume("policies are distributions", at_most(z, 1))
+    pull = x - move - after
+    d.assume("the step is the Euclidean projection", at_most(pull, over_actions(pull * after)))
 
 
 def step_sizes(d: Derivation, four: int = 4) -> Fact:
@@ -155,14 +157,32 @@ def omd_telescoping(times: Expr = 1) -> Finding:
     return d.proved(d.show(goal, telescoped_regret(d, near, 1)))
 
 
-@proof("omd-simplex", "Lemma B.6, (40)", "Σ⟨Q^k, π^k − u⟩ ≤ 2/η_t + ½Σ η_k‖Q^k‖², for steps Proj(π − ηQ)")
+@proof(
+    "omd-simplex",
+    "Lemma B.6, (40)",
+    "Σ⟨Q^k, π^k − u⟩ ≤ 2/η_t + ½Σ η_k‖Q^k‖², for steps Proj(π − ηQ) and for steps down to half as long",
+)
 def omd_simplex(diameter: Expr = 2) -> Finding:
-    return regret_on_simplex(1, diameter)
+    """On the simplex B ≤ 1, so the printed 2/η has a factor of 2 to spare."""
+    d, x = Derivation({k: t, a: A}), policy[k, a]
+    long, short = (d.assume("the stride is from ½ to 1", one) for one in STRIDE)
+    small = [z * d.assume("policies are distributions", at_most(z, 1)) for z in (x, rival[a])]
+    each = d.show(at_most((rival[a] - x) ** 2, x + rival[a]), *small)
+    masses = [distribution(d, z) / 2 for z in (x, rival[a])]
+    near = d.show(at_most(divergence(x), 1), d.summed(each, ACTIONS) / 2, *masses)
+    goal, squares = at_most(REGRET, right_of_40(eta[k], eta[t], diameter)), right_of_40(eta[k], eta[t], 0)
+    return d.proved(
+        d.show(goal, telescoped_regret(d, near, stride), long / (stride * eta[t]), squares * short)
+    )
 
 
 @proof("omd-simplex-half-step", "Lemma B.6, (40)", "(40) holds for the half step of line 16 as well")
 def omd_simplex_half_step(diameter: Expr = 2) -> Finding:
-    return regret_on_simplex(HALF, diameter)
+    d, x = Derivation({k: t, a: A}), policy[k, a]
+    steps_on_simplex(d, x, policy[k + 1, a], rival[a], eta[k] * gradient[k, a] / 2)
+    d.assume("η does not increase", at_most(eta[k], eta[k - 1]))
+    (given,) = d.use(omd_simplex, {stride: HALF})
+    return d.proved(d.show(at_most(REGRET, right_of_40(eta[k], eta[t], diameter)), given))
 
 
 @proof("step-size-sum", "Lemma B.6", "Σ η_k ≤ √(4K/(AH²)) for η_k = 1/√(AH²k)")
@@ -184,12 +204,9 @@ def omd_constant(constant: Expr = 3) -> Finding:
         rival: Lambda(a, u),
         eta: Lambda(i, 1 / sqrt(A * H**2 * Max(i, 1))),
     }
-    for z in (x, u, after):
-        distribution(d, z)
-    for z in (x, u):
-        d.assume("policies are distributions", at_most(z, 1))
-    pull = x - ETA * q - after
-    d.assume("the step is the Euclidean projection", at_most(pull, over_actions(pull * after)))
+    for one in STRIDE:
+        d.assume("the stride is from ½ to 1", one)
+    steps_on_simplex(d, x, after, u, stride * ETA * q)
     shorter = d.show(
         at_most(Max(k - 1, 1), k), d.absolute_at_most(k - 2, k, above=[], below=[2 * (k - 1)]) / 2
     )

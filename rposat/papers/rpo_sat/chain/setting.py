@@ -1,0 +1,263 @@
+"""Everything that the proof takes as given: the MDP, Algorithm 1, and instances of textbook facts.
+
+k is an episode, h a step from 1 to H, j a step from 1 to H + 1, s and y states, and a an action. A running
+total at k covers the episodes before k. checks/chain/test_setting.py holds real runs to every formula here.
+"""
+
+from typing import Any
+
+from sympy import Abs, Expr, IndexedBase, Lambda, Max, Rational, Sum, log, sqrt
+
+from rposat.algebra import facts
+from rposat.algebra.facts import ACTIONS, STATES, SUCCESSORS, a, floored, h, j, running_total, s, variance
+from rposat.algebra.kernel import Derivation, Finding, at_most, equal, when
+from rposat.algebra.kernel.building import substituted
+from rposat.algebra.monotone import smaller
+from rposat.algebra.premise import Draw, Premise, named
+from rposat.papers.rpo_sat import formulas
+from rposat.papers.rpo_sat.formulas import (
+    BETA,
+    C0,
+    ETA,
+    L1,
+    LOGARITHMS,
+    A,
+    H,
+    K,
+    L,
+    P,
+    P_bar,
+    S,
+    V,
+    V_ref,
+    V_star,
+    delta,
+    ell,
+    gain,
+    k,
+    t,
+    y,
+)
+from rposat.papers.rpo_sat.proofs.lemma_b6_mirror_descent import STRIDE, stride
+
+STEPS = (h, 1, H)
+PLACES = {h: H, j: H + 1, s: S, y: S, a: A}
+# A link is about all K episodes, or about the first t. The induction needs the second kind.
+ALL, SO_FAR = {k: K, **PLACES}, {k: t, **PLACES}
+
+
+def arrays(names: str, **assumptions: bool) -> list[IndexedBase]:
+    return [IndexedBase(name, **assumptions) for name in names.split()]
+
+
+c, mu, paid, costs, values, errors = arrays("c mu C costs values errors", nonnegative=True)
+X, I, N, T, visits = arrays("X I N T visits", integer=True, nonnegative=True)  # noqa: E741
+(nu,) = arrays("nu", integer=True, positive=True)
+c_bar, Var, u, b, Q, pi = arrays("cbar Var_ref u b Q pi", nonnegative=True)
+pi_star, V_pi, reach, x, f = arrays("pi^* V^pi d x f", nonnegative=True)
+rho, rho_in, rho_out = arrays("rho rho_1 rho_0", positive=True)
+(phi,) = arrays("phi", real=True)
+
+CELL = k, h, s, a
+LAW, ESTIMATE, POLICY = P[h, s, a, y], P_bar[*CELL, y], pi[CELL]
+# Line 4 counts episode k before line 9 computes Q^k.
+COUNT, n = N[k + 1, h, s, a], nu[k + 1, h, s, a]
+MASS = reach[k, h, s] * POLICY
+
+
+def ahead(value: Expr, law: Expr = LAW) -> Expr:
+    """The mean of a value of y."""
+    return Sum(law * value, SUCCESSORS)
+
+
+def under(policy: Expr, value: Expr) -> Expr:
+    """The mean of a value of a."""
+    return Sum(policy * value, ACTIONS)
+
+
+# The symbols of formulas.py, which are about one cell, at the cell (h, s, a) in episode k.
+AT_CELL: dict[Any, Any] = {
+    formulas.n: n,
+    formulas.variance: Var[CELL],
+    P: Lambda(y, LAW),
+    P_bar: Lambda(y, ESTIMATE),
+    V: Lambda(y, V[k, h + 1, y]),
+    V_ref: Lambda(y, V_ref[k, h + 1, y]),
+    V_star: Lambda(y, V_star[h + 1, y]),
+}
+CLASSIC = substituted(formulas.CLASSIC, AT_CELL)
+LAST_PART = formulas.term_iv(Rational(3, 2), 2 * gain) - formulas.term_iv(0, 0)
+CELL_U = formulas.TERM_I + formulas.TERM_II + formulas.TERM_III + formulas.term_iv(Rational(3, 2), 2 * gain)
+BACKUP = c_bar[CELL] + ahead(V[k, h + 1, y], ESTIMATE) - b[CELL]
+
+CONFIDENCE = named("δ ≤ 1", at_most(delta, 1))
+LOGS = named("the three logarithms", *(equal(one, LOGARITHMS[one]) for one in (L, L1, ell)))
+MDP = named("the MDP", equal(ahead(1), 1), at_most(c[h, s, a], 1), equal(Sum(mu[s], STATES), 1))
+EPISODE = named(
+    "line 3: X marks the state at each step, I the cell, and C is the cost paid",
+    equal(Sum(X[k, j, s], STATES), 1),
+    equal(Sum(I[CELL], ACTIONS), X[k, h, s]),
+    at_most(paid[k, h], 1),
+    Draw(X[k, 1, s], mu[s]),
+    Draw(I[CELL], POLICY, X[k, h, s]),
+    Draw(paid[k, h], c[h, s, a], I[CELL]),
+    Draw(X[k, h + 1, y], LAW, I[CELL]),
+)
+COUNTS = named("line 4: N counts the visits to a cell", *running_total(N[CELL], I[CELL]))
+FLOORS = named("ν is N, or 1 if that is 0", *floored(nu[CELL], N[CELL]), *floored(n, COUNT))
+COSTS = named(
+    "line 4: the mean cost",
+    *running_total(costs[CELL], I[CELL] * paid[k, h]),
+    equal(n * c_bar[CELL], costs[k + 1, h, s, a]),
+)
+TRANSITIONS = named(
+    "line 4: the empirical transitions",
+    *running_total(T[*CELL, y], I[CELL] * X[k, h + 1, y]),
+    equal(n * ESTIMATE, T[k + 1, h, s, a, y]),
+)
+VARIANCE = named("the variance in term (ii)", equal(Var[CELL], variance(V_ref[k, h + 1, y], ESTIMATE)))
+BONUS = named(
+    "lines 7–8: the bonus, which is the classic one until a cell has two visits",
+    when(at_most(2, COUNT), equal(u[CELL], substituted(CELL_U, AT_CELL))),
+    when(at_most(2, COUNT), equal(b[CELL], smaller(u[CELL], CLASSIC))),
+    when(at_most(COUNT, 1), equal(b[CELL], CLASSIC)),
+)
+CLIPPED = named("line 9", equal(Q[CELL], Max(BACKUP, 0, evaluate=False)))
+AVERAGED = named("line 11", equal(V[k, H + 1, s], 0), equal(V[k, h, s], under(POLICY, Q[CELL])))
+POLICIES = named("each policy is a distribution", equal(under(POLICY, 1), 1))
+STRIDES = named("line 16 takes from half a step to a whole one", *STRIDE)
+PROJECTED = facts.PROJECTION.instance(
+    "line 16",
+    {facts.point: Lambda(a, POLICY - stride * ETA * Q[CELL]), facts.policy: Lambda(a, pi[k + 1, h, s, a])},
+)
+VISITS = named("line 18: the visits to a state", *running_total(visits[k, j, s], X[k, j, s]))
+VALUES = named("line 19: the sum of V at them", *running_total(values[k, j, s], X[k, j, s] * V[k, j, s]))
+FRESH = at_most(C0**2 * (k - 1), visits[k, j, s] ** 2)
+REFERENCES = named(
+    "lines 1 and 18–19: the reference that episode k finds",
+    equal(V_ref[1, j, s], 0),
+    when(FRESH, equal(visits[k, j, s] * V_ref[k, j, s], values[k, j, s])),
+    when(at_most(visits[k + 1, j, s] ** 2 + 1, C0**2 * k), equal(V_ref[k + 1, j, s], V_ref[k, j, s])),
+)
+
+# From here on, the quantities are the proof's and not the algorithm's.
+_MODEL = {facts.law: Lambda((h, s, a, y), LAW), facts.cost: Lambda((h, s, a), c[h, s, a])}
+_PLAYED = _MODEL | {facts.policy: Lambda((h, s, a), POLICY)}
+OPTIMAL = facts.BELLMAN_OPTIMALITY.instance(
+    "V* and π*",
+    _MODEL | {facts.value: Lambda((j, s), V_star[j, s]), facts.policy: Lambda((h, s, a), pi_star[h, s, a])},
+)
+PLAYED = facts.BELLMAN_EQUATION.instance(
+    "V^π is the value of π^k", _PLAYED | {facts.value: Lambda((j, s), V_pi[k, j, s])}
+)
+CAP = named("x is the most that a residual can be", equal(x[CELL], smaller(H, 2 * BETA / sqrt(nu[CELL]))))
+CAP_VALUE = facts.BELLMAN_EQUATION.instance(
+    "f is the value of π^k when each cell costs x",
+    _PLAYED | {facts.cost: Lambda((h, s, a), x[CELL]), facts.value: Lambda((j, s), f[k, j, s])},
+)
+SLACK = f[k, j, s] + V_pi[k, j, s] - V_star[j, s]
+CAPPED_SLACK = named("φ is the most that |V − V*| can be", equal(phi[k, j, s], smaller(H, SLACK)))
+ERROR = Abs(V[k, j, s] - V_star[j, s])
+ERRORS = named("the sum of |V − V*| at a state's visits", *running_total(errors[k, j, s], X[k, j, s] * ERROR))
+OCCUPANCY = facts.TOWER_RULE.instance(
+    "d is the distribution of the state under π^k",
+    {
+        facts.state: Lambda((k, j, s), X[k, j, s]),
+        facts.cell: Lambda(CELL, I[CELL]),
+        facts.policy: Lambda(CELL, POLICY),
+        facts.law: Lambda((h, s, a, y), LAW),
+        facts.start: Lambda(s, mu[s]),
+        facts.occupancy: Lambda((k, j, s), reach[k, j, s]),
+    },
+)
+SURE = (
+    *(CONFIDENCE, LOGS, MDP, EPISODE, COUNTS, FLOORS, COSTS, TRANSITIONS, VARIANCE, BONUS, CLIPPED, AVERAGED),
+    *(
+        POLICIES,
+        STRIDES,
+        PROJECTED,
+        VISITS,
+        VALUES,
+        REFERENCES,
+        OPTIMAL,
+        PLAYED,
+        CAP,
+        CAP_VALUE,
+        CAPPED_SLACK,
+    ),
+    *(ERRORS, OCCUPANCY),
+)
+# What does not depend on the run, and what is known before episode k starts.
+FIXED = P, c, mu, V_star
+PREDICTABLE = pi, nu, x, phi
+
+_CELLS = S * A * H
+_SOURCE = {facts.gate: Lambda(k, I[CELL]), facts.count: Lambda(k, N[CELL]), facts.size: Lambda(k, n)}
+_NEXT_STATES = _SOURCE | {
+    facts.state: Lambda((k, y), X[k, h + 1, y]),
+    facts.law: Lambda(y, LAW),
+    facts.tally: Lambda((k, y), T[*CELL, y]),
+    facts.estimate: Lambda((k, y), ESTIMATE),
+}
+COST_EVENT = facts.HOEFFDING.instance(
+    "F¹ does not occur",
+    _SOURCE
+    | {facts.sample: Lambda(k, paid[k, h]), facts.total: Lambda(k, costs[CELL]), facts.mean: c[h, s, a]}
+    | {facts.estimate: Lambda(k, c_bar[CELL]), facts.level: 4 * L1, facts.alpha: delta / (60 * _CELLS)},
+)
+NORM_EVENT = facts.WEISSMAN.instance(
+    "F² does not occur", _NEXT_STATES | {facts.level: 2 * S * ell, facts.alpha: delta / (60 * _CELLS)}
+)
+VALUE_EVENT = facts.EMPIRICAL_BERNSTEIN.instance(
+    "event-empirical-bernstein",
+    _NEXT_STATES
+    | {facts.value: AT_CELL[V_star], facts.top: H, facts.level: L, facts.alpha: 2 * delta / (5 * _CELLS)},
+)
+KL_EVENT = facts.RELATIVE_ENTROPY.instance(
+    "event-kl",
+    _NEXT_STATES
+    | {facts.ratio: Lambda((k, y), rho[*CELL, y]), facts.level: L, facts.alpha: delta / (10 * _CELLS)},
+)
+SUCCESSOR_ALPHA = delta / (5 * S * _CELLS)
+SUCCESSOR_EVENT = facts.MIXTURE.instance(
+    "event-successor-kl",
+    _SOURCE
+    | {facts.state: Lambda(k, X[k, h + 1, y]), facts.tally: Lambda(k, T[*CELL, y]), facts.mean: LAW}
+    | {facts.estimate: Lambda(k, ESTIMATE), facts.alpha: SUCCESSOR_ALPHA}
+    | {facts.ratio: Lambda(k, rho_in[*CELL, y]), facts.other_ratio: Lambda(k, rho_out[*CELL, y])},
+)
+_EACH_STEP = {facts.level: ell, facts.alpha: delta / (15 * H)}
+
+
+def _means_to_sums(name: str, term: Expr, top: Expr) -> Premise:
+    drawn = {facts.cell: Lambda((k, s, a), I[CELL]), facts.law: Lambda((k, s, a), MASS)}
+    return facts.CHERNOFF.instance(
+        name, _EACH_STEP | drawn | {facts.cost: Lambda((k, s, a), term), facts.top: top}
+    )
+
+
+CAP_EVENT = _means_to_sums("event-expected-bonus", x[CELL], H)
+INVERSE_EVENT = _means_to_sums("event-expected-inverse", 1 / nu[CELL], 1)
+SLACK_EVENT = facts.AZUMA.instance(
+    "event-visited-gap",
+    _EACH_STEP
+    | {facts.state: Lambda((k, s), X[k, h, s]), facts.law: Lambda((k, s), reach[k, h, s])}
+    | {facts.term: Lambda((k, s), phi[k, h, s]), facts.top: H},
+)
+EVENTS = COST_EVENT, NORM_EVENT, VALUE_EVENT, KL_EVENT, SUCCESSOR_EVENT, CAP_EVENT, INVERSE_EVENT, SLACK_EVENT
+
+# One episode with one state, one action and one step, at no cost. It shows that the premises can all hold.
+_EARLIER, _LEFT = Lambda((k, j, s), k - 1), Lambda((k, j, s), 2 - j)
+_SIZES = dict.fromkeys((S, A, H, K, t, delta, gain, stride), 1) | {L: log(10), L1: log(10), ell: log(15)}
+EXAMPLE: dict[Any, Any] = (
+    _SIZES
+    | dict.fromkeys((P, P_bar, mu, X, I, nu, pi, pi_star, reach, x, rho, rho_in, rho_out), 1)
+    | dict.fromkeys((c, paid, costs, values, errors, c_bar, Var, u, Q, V, V_ref, V_star, V_pi), 0)
+    | {N: Lambda(CELL, k - 1), T: Lambda((*CELL, y), k - 1), visits: _EARLIER, f: _LEFT, phi: _LEFT}
+    | {b: BETA.subs(_SIZES)}
+)
+
+
+def concluded(d: Derivation, *conclusions: Any, example: dict[Any, Any] | None = None) -> Finding:
+    """The end of a link. `example` gives values that replace or add to those of EXAMPLE."""
+    return d.proved(*conclusions, example=EXAMPLE | (example or {}))
