@@ -254,7 +254,8 @@ def bonus_size(times: Expr = 1) -> Finding:
         floors.append(case.show(at_most(1, ell), *logs[:3]))
         first = grown(case, given.CLASSIC, logs[2])
         second = in_units(case, first.right, S * H * ell / given.n, most, *floors)
-        return case.show(goal, capped, first, second)
+        flat = case.show(at_most(b[CELL], 18 * S * H * ell / given.n), capped, first, second)
+        return case.show(goal, flat)
 
     by_n = d.by_cases(goal, formula.condition, often, seldom)
     by_nu = grown(d, by_n.right, grows)

@@ -220,7 +220,7 @@ def reference_error(times: Expr = 1) -> Finding:
 
         both = norms_add(case, P_bar[y], SUCCESSORS, (centred, SIGMA, spread), (-OFF, NORM, norm))
         least = least_spread(case, V_star[y], mean.left, whole_seen)
-        nine = case.show(at_most(9, n), visited, 2662 * (S * A - 1))
+        nine = case.show(at_most(9, n), visited, 2662 * A * (S - 1), 2662 * (A - 1))
         nearly = [case.show(at_most(8 * m * n / 9, m * n - m), m * nine / 9) for m in (1, 3)]
         radius = grown(
             case, bernstein.right, case.show(at_most(least.left, both.right), least, both), *nearly
