@@ -69,12 +69,12 @@ TOWER_RULE = Cited(
     "tower-rule",
     "Williams (1991), Section 9.7",
     "Given the earlier rounds, the state at each step has the distribution that the forward equation gives.",
-    _MDP | {k: K},
+    _MDP | {k: K, j: H + 1},
     given=(
         Draw(state[k, 1, s], start[s]),
         Draw(cell[k, h, s, a], policy[k, h, s, a], state[k, h, s]),
         Draw(state[k, h + 1, y], law[h, s, a, y], cell[k, h, s, a]),
-        equal(Sum(state[k, h, s], STATES), 1),
+        equal(Sum(state[k, j, s], STATES), 1),
         equal(Sum(cell[k, h, s, a], ACTIONS), state[k, h, s]),
     ),
     gives=(

@@ -121,7 +121,9 @@ def u_covers(times: Expr = 1) -> Finding:
     goal, parts = at_most(Abs(ERROR), times * CELL_U), [(cost_error, cost), (shift(V[y]), classic)]
 
     def by_classic(weight: Expr) -> Any:
-        return lambda case, fact: sum_within(case, ERROR, parts, to=goal.right, spare=[weight * fact, TERM_III])
+        return lambda case, fact: sum_within(
+            case, ERROR, parts, to=goal.right, spare=[weight * fact, TERM_III]
+        )
 
     def by_terms(case: Derivation, _: Fact) -> Fact:
         *_, level = case.use(sizes.u_wins)

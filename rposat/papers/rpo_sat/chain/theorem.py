@@ -1,28 +1,26 @@
-"""The links put together: the good event, the induction over episodes, and the theorem."""
+"""The links put together: the induction over episodes, and the theorem for each version of the algorithm."""
 
-from sympy import Expr
+from dataclasses import replace
 
+from sympy import Expr, Rational
+
+from rposat.algebra.chain import Chain
 from rposat.algebra.facts import SUCCESSORS, s
-from rposat.algebra.kernel import Derivation, Fact, Finding, at_most
+from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, equal
 from rposat.algebra.kernel.instances import put_in
-from rposat.algebra.premise import Premise
+from rposat.algebra.kernel.terms import Formula
+from rposat.algebra.monotone import raised
+from rposat.algebra.premise import named
 from rposat.algebra.proof import proof
-from rposat.papers.rpo_sat.chain import bonus_size, bookkeeping, regret, sandwich, stability
+from rposat.papers.rpo_sat.chain import bonus_size, bookkeeping, good_event, regret, sandwich, stability
 from rposat.papers.rpo_sat.chain import setting as given
 from rposat.papers.rpo_sat.chain.bonus_size import EPSILON, epsilon
 from rposat.papers.rpo_sat.chain.setting import ALL, EVENTS, SURE, concluded
 from rposat.papers.rpo_sat.chain.sizes import GAIN
-from rposat.papers.rpo_sat.formulas import BOUNDS, K, k, t, y
+from rposat.papers.rpo_sat.formulas import BOUNDS, A, H, K, L, S, delta, gain, k, t, y
 
 RANGES = ALL | {t: K}
 BOUND = BOUNDS.regret(t, EPSILON)
-
-
-def _assuming(*premises: Premise) -> Derivation:
-    d = Derivation(RANGES)
-    for one in premises:
-        one.assumed(d)
-    return d
 
 
 @proof(
@@ -31,7 +29,9 @@ def _assuming(*premises: Premise) -> Derivation:
     "On the good event, the sandwich, SAT and the regret bound hold at every episode",
 )
 def regret_theorem(times: Expr = 1) -> Finding:
-    d = _assuming(*SURE, *EVENTS, GAIN)
+    d = Derivation(RANGES)
+    for one in (*SURE, *EVENTS, GAIN):
+        one.assumed(d)
     d.within_range(k)
     for link in (
         bookkeeping.logarithms,
@@ -74,3 +74,74 @@ def regret_theorem(times: Expr = 1) -> Finding:
     return concluded(
         d, *held, *d.use(stability.stability), d.discharge(at_most(regret.REGRET, times * BOUND), bound)
     )
+
+
+PRINTED_GAIN = named("term (iv) is as printed, and S ≤ 2L²", equal(gain, 1), at_most(S, 2 * L**2))
+REPAIRED_GAIN = named("the last part of term (iv) has S^{7/4} for S^{3/2}", equal(gain, S ** Rational(1, 4)))
+
+
+@proof("printed-gain", "the chain", "γ = 1 is large enough where S ≤ 2L²")
+def printed_gain(times: Expr = 1) -> Finding:
+    d = Derivation()
+    one, few = PRINTED_GAIN.assumed(d)
+    enough = at_most(S, times * GAIN.formulas[1].right)
+    return concluded(d, d.show(enough, few, -d.rewritten(enough.right, one)))
+
+
+@proof("repaired-gain", "the chain", "γ = S^{1/4} is large enough at every size")
+def repaired_gain(times: Expr = 1) -> Finding:
+    d = Derivation()
+    root, long = REPAIRED_GAIN.assumed(d), bookkeeping.LOG_ORDER.assumed(d)[0]
+    plain = d.show(GAIN.formulas[0], -root, raised(d, d.show(at_most(1, S), S - 1), Rational(1, 4)))
+    enough = at_most(S, times * GAIN.formulas[1].right)
+    return concluded(
+        d, plain, d.show(enough, 2 * times * S * raised(d, long, 2), -d.rewritten(enough.right, root))
+    )
+
+
+_FIRST_VISITS = (
+    "Algorithm: a cell with fewer than two visits gets the classic bonus. The paper leaves this open."
+)
+_LARGER_BONUS = "Algorithm: the last part of term (iv) of the bonus has S^{7/4} in place of S^{3/2}."
+_LOWER_ORDER = "Statement: the lower-order term has S^{11/4}H^{11/4} in place of S^{5/2}H^{3/2}."
+_LIKELY = "With probability at least 1 − δ, "
+_WHERE = " This is for the printed bonus, where S ≤ 2L² with L = ln(10SAHK/δ)."
+
+
+def _chain(says: str, goal: tuple[Formula, ...], *changes: str, sizes: tuple[Expr, ...] = ()) -> Chain:
+    surely = bookkeeping.logarithms, bookkeeping.counts, bookkeeping.ranges
+    surely += good_event.event_levels, good_event.event_terms
+    printed = Chain(
+        says=f"{_LIKELY}{says}{_WHERE}",
+        changes=(_FIRST_VISITS, *changes),
+        goal=goal,
+        theorem=regret_theorem,
+        ranges=RANGES,
+        setting=(*SURE, PRINTED_GAIN),
+        conditions=(*surely, printed_gain),
+        events=EVENTS,
+        budget=delta,
+        fixed=given.FIXED,
+        predictable=given.PREDICTABLE,
+        example=given.EXAMPLE,
+        sizes=sizes,
+    )
+    return replace(
+        printed,
+        says=f"{_LIKELY}{says} This is at every size.",
+        changes=(_LARGER_BONUS, *printed.changes),
+        setting=(*SURE, REPAIRED_GAIN),
+        conditions=(*surely, repaired_gain),
+        as_printed=printed,
+    )
+
+
+CHAINS = {
+    "theorem-3.1": _chain(
+        "the regret from a start state drawn from μ is at most an explicit bound after every episode.",
+        (at_most(regret.REGRET, BOUND),),
+        _LOWER_ORDER,
+        sizes=(S, A, H, K),
+    ),
+    "eq-12": _chain("0 ≤ c + P·V^k − Q^k ≤ 2b at every cell and episode.", stability.SANDWICH.formulas),
+}

@@ -1,0 +1,223 @@
+"""A theorem that holds with high probability, checked from its setting and textbook facts to its last line."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from sympy import Add, Expr, Indexed, IndexedBase, Lambda, Mul, Symbol, sympify
+
+from rposat.algebra import facts
+from rposat.algebra.kernel import Derivation, Fact, Undecided, at_most
+from rposat.algebra.kernel.building import substituted
+from rposat.algebra.kernel.instances import instance
+from rposat.algebra.kernel.terms import Formula, brief
+from rposat.algebra.orders import leads_from, order_of, written
+from rposat.algebra.premise import Cited, Draw, Premise
+from rposat.algebra.proof import Proof, ProofResult, shared_findings
+
+
+@dataclass(frozen=True)
+class ChainResult:
+    """`verdict` is proved only if nothing is `open`.
+
+    changes     to the printed algorithm or statement
+    cited       the textbook facts that are taken on trust, each with its source
+    order       of the bound, and `leads_from` the length of run from which its first term is the largest
+    setting     the definitions that the theorem is about, in full
+    as_printed  the same, for the algorithm with no change
+    """
+
+    verdict: Literal["proved", "undecided"]
+    says: str
+    changes: tuple[str, ...]
+    cited: tuple[str, ...]
+    open: tuple[str, ...]
+    order: str | None = None
+    leads_from: str | None = None
+    setting: tuple[str, ...] = ()
+    as_printed: "ChainResult | None" = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chain:
+    """With probability at least 1 − `budget`, a run of the `setting` meets every formula of `goal`.
+
+    setting      what holds on every run: definitions, and instances of facts that cannot fail
+    conditions   proofs from the setting alone, for what the events and the theorem ask
+    events       instances of facts that can fail
+    fixed        the arrays that do not depend on the run. Nor does any plain symbol
+    predictable  the arrays whose entries at round k are known before it starts
+    example      values that meet the setting and the events at once
+    sizes        to give the order of the goal's last bound in. The number of rounds comes last
+    """
+
+    says: str
+    changes: Sequence[str] = ()
+    goal: Sequence[Formula]
+    theorem: Proof
+    ranges: Mapping[Symbol, Expr]
+    setting: Sequence[Premise]
+    conditions: Sequence[Proof] = ()
+    events: Sequence[Premise] = ()
+    budget: Expr = 0
+    fixed: Sequence[IndexedBase] = ()
+    predictable: Sequence[IndexedBase] = ()
+    example: Mapping[Any, Any] | None = None
+    sizes: Sequence[Symbol] = ()
+    as_printed: "Chain | None" = None
+
+    def check(self) -> ChainResult:
+        with shared_findings():
+            work = _Work(self, Derivation(self.ranges))
+            work.run()
+            orders: tuple[str, str | None] | tuple[()] = ()
+            if self.sizes:
+                with work.step("The order"):
+                    orders = self._orders({one.left: one.right for one in work.meanings})
+            cited = {one.cited: None for one in (*self.setting, *self.events) if one.cited}
+            if self.events:
+                cited[facts.UNION_BOUND] = None
+            return ChainResult(
+                "undecided" if work.open else "proved",
+                self.says,
+                tuple(self.changes),
+                tuple(f"{one.id}: {one.says} ({one.source})" for one in cited),
+                tuple(dict.fromkeys(work.open)),
+                *orders,
+                setting=tuple(f"{one.name}: {part.in_full()}" for one in self.setting for part in one.parts),
+                as_printed=self.as_printed and self.as_printed.check(),
+            )
+
+    def _orders(self, meanings: Mapping[Symbol, Expr]) -> tuple[str, str | None]:
+        """At the last round, with each symbol that the setting defines written out."""
+        terms = order_of(self.goal[-1].sides[-1].xreplace(dict(self.ranges)).xreplace(meanings), self.sizes)
+        start = written(leads_from(terms), self.sizes)
+        return f"Õ({written(terms, self.sizes)})", f"{self.sizes[-1]} ≥ Õ({start})" if start else None
+
+
+def check_chains(chains: Mapping[str, Chain]) -> tuple[dict[str, ChainResult], dict[str, ProofResult]]:
+    """Each chain's result, and that of every proof beneath them, with a lemma before those that use it."""
+    with shared_findings() as found:
+        results = {id: chain.check() for id, chain in chains.items()}
+        links = sorted((one.check() for one in list(found)), key=lambda link: len(link.uses))
+    return results, {link.id: link for link in links}
+
+
+@dataclass
+class _Work:
+    """One derivation of the goal. Whatever the kernel cannot establish is noted as open, and the work goes on."""
+
+    chain: Chain
+    d: Derivation
+    open: list[str] = field(default_factory=list)
+    draws: set[Draw] = field(default_factory=set)
+    defined: set[IndexedBase] = field(default_factory=set)
+
+    def run(self) -> None:
+        chain, d = self.chain, self.d
+        for premise in chain.setting:
+            with self.step(premise.name):
+                if premise.cited and self._chance(premise) != 0:
+                    raise Undecided("it can fail, so it belongs among the events")
+            self._assume(premise)
+        for proof in chain.conditions:
+            self._use(proof)
+        # No event is assumed yet, so what each one asks for holds on every run.
+        chances = []
+        for event in chain.events:
+            with self.step(event.name):
+                chances.append(self._chance(event))
+        with self.step("The union bound"):
+            d.discharge(at_most(Add(*chances), chain.budget))
+        for event in chain.events:
+            self._assume(event)
+        self._use(chain.theorem)
+        if not self.open:
+            with self.step("The goal"):
+                d.proved(*map(d.discharge, chain.goal), example=chain.example)
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Undecided as reason:
+            self.open.append(f"{name}: {reason}")
+
+    def _assume(self, premise: Premise) -> None:
+        with self.step(premise.name):
+            premise.assumed(self.d)
+        self.draws |= {part for part in premise.parts if isinstance(part, Draw)}
+
+    def _meet(self, formula: Formula) -> None:
+        """It is a fact already, or plain to see once a symbol is written out."""
+        self.d.discharge(formula, *(-one for one in self.meanings))
+
+    @property
+    def meanings(self) -> list[Fact]:
+        """The premises that say what a symbol stands for."""
+        return [
+            one for one in self.d.premises if isinstance(one, Fact) and one.is_equality and one.left.is_Symbol
+        ]
+
+    def _use(self, proof: Proof) -> None:
+        """A premise of its own is a step that nobody proved."""
+        with shared_findings() as found:
+            theorem = proof.finding().theorem
+            if theorem is None:
+                broken = {one.id: own.detail for one, own in found.items() if own.theorem is None}
+                causes = {id: why for id, why in broken.items() if not why.startswith("Undecided: it uses ")}
+                self.open += [f"{id}: {why}" for id, why in (causes or broken).items()]
+                return
+        before = len(self.open)
+        for premise, name in theorem.premises.items():
+            with self.step(f"{proof.id} assumes “{name}”"):
+                self._meet(premise)
+        if len(self.open) == before:
+            with self.step(proof.id):
+                self.d.use(proof)
+
+    def _chance(self, premise: Premise) -> Expr:
+        """Check that it is an instance of its fact. Return the probability that any copy of it fails."""
+        fact, values, ranges = premise.cited, premise.values, self.d.signs.ranges
+        if fact not in facts.FACTS.values() or fact is None:
+            raise Undecided("it is no instance of a textbook fact")
+        if premise.parts != tuple(instance(self.d.signs, one, values) for one in fact.gives):
+            raise Undecided(f"it is not what {fact.id} gives")
+        outside = {one for value in values.values() for one in sympify(value).free_symbols} & ranges.keys()
+        for index, last in fact.ranges.items():
+            if index in outside or ranges.get(index) != last or values.keys() & {index, *last.free_symbols}:
+                raise Undecided(
+                    f"{fact.id} needs {index} to range from 1 to {last}, and no value to depend on it"
+                )
+        for condition in (instance(self.d.signs, one, values) for one in fact.given):
+            if not isinstance(condition, Draw):
+                self._meet(condition)
+            elif condition not in self.draws:
+                raise Undecided(f"the setting does not say that {condition.in_full()}")
+        self._require_known_in_time(fact, values)
+        for array in fact.defines:
+            self._define(array, values.get(array), outside)
+        chance = substituted(fact.fails, values)
+        if chance.free_symbols & ranges.keys() or chance.has(Indexed):
+            raise Undecided("each copy of an event must have the same chance of failing")
+        return chance * Mul(*(ranges[index] for index in outside))
+
+    def _require_known_in_time(self, fact: Cited, values: Mapping[Any, Any]) -> None:
+        for quantity in (*fact.fixed, *fact.predictable):
+            may_adapt = quantity in fact.predictable
+            for entry in sorted(substituted(quantity, values).atoms(Indexed), key=str):
+                in_time = may_adapt and entry.base in self.chain.predictable and entry.indices[0] == facts.k
+                if not (entry.base in self.chain.fixed or in_time):
+                    when = "before its round" if may_adapt else "before the run"
+                    raise Undecided(f"{fact.id} needs {brief(entry)} to be known {when}")
+
+    def _define(self, array: IndexedBase, value: Any, outside: set[Symbol]) -> None:
+        """The fact says that such an array exists. So each entry of it needs a name of its own."""
+        entry = value.expr if isinstance(value, Lambda) else None
+        if not isinstance(entry, Indexed) or entry.base.assumptions0 != array.assumptions0:
+            raise Undecided(f"{array} must be given a name, with the same assumptions")
+        indices = {index.as_coeff_Add()[1] for index in entry.indices}
+        if entry.base in self.defined or not {*value.variables, *outside} <= indices:
+            raise Undecided(f"it defines {entry} more than once")
+        self.defined.add(entry.base)
