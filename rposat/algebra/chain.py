@@ -1,7 +1,8 @@
-"""A theorem that holds with high probability, checked from its setting and textbook facts to its last line."""
+"""A theorem that holds with high probability, checked from its setting and textbook facts to its end."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import Context
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -71,10 +72,10 @@ class Chain:
         with shared_findings():
             work = _Work(self, Derivation(self.ranges))
             work.run()
-            orders: tuple[str, str | None] | tuple[()] = ()
+            order = start = None
             if self.sizes:
                 with work.step("The order"):
-                    orders = self._orders({one.left: one.right for one in work.meanings})
+                    order, start = self._orders({one.left: one.right for one in work.meanings})
             cited = {one.cited: None for one in (*self.setting, *self.events) if one.cited}
             if self.events:
                 cited[facts.UNION_BOUND] = None
@@ -84,9 +85,10 @@ class Chain:
                 tuple(self.changes),
                 tuple(f"{one.id}: {one.says} ({one.source})" for one in cited),
                 tuple(dict.fromkeys(work.open)),
-                *orders,
+                order,
+                start,
                 setting=tuple(f"{one.name}: {part.in_full()}" for one in self.setting for part in one.parts),
-                as_printed=self.as_printed and self.as_printed.check(),
+                as_printed=self.as_printed.check() if self.as_printed else None,
             )
 
     def _orders(self, meanings: Mapping[Symbol, Expr]) -> tuple[str, str | None]:
@@ -98,6 +100,10 @@ class Chain:
 
 def check_chains(chains: Mapping[str, Chain]) -> tuple[dict[str, ChainResult], dict[str, ProofResult]]:
     """Each chain's result, and that of every proof beneath them, with a lemma before those that use it."""
+    return Context().run(_checked_afresh, chains)
+
+
+def _checked_afresh(chains: Mapping[str, Chain]) -> tuple[dict[str, ChainResult], dict[str, ProofResult]]:
     with shared_findings() as found:
         results = {id: chain.check() for id, chain in chains.items()}
         links = sorted((one.check() for one in list(found)), key=lambda link: len(link.uses))
@@ -106,7 +112,7 @@ def check_chains(chains: Mapping[str, Chain]) -> tuple[dict[str, ChainResult], d
 
 @dataclass
 class _Work:
-    """One derivation of the goal. Whatever the kernel cannot establish is noted as open, and the work goes on."""
+    """One derivation of the goal. What the kernel cannot establish is noted as open, and the work goes on."""
 
     chain: Chain
     d: Derivation
@@ -165,9 +171,9 @@ class _Work:
         with shared_findings() as found:
             theorem = proof.finding().theorem
             if theorem is None:
-                broken = {one.id: own.detail for one, own in found.items() if own.theorem is None}
+                broken = {one.id: own.detail for one, own in found.items() if own.outcome == "undecided"}
                 causes = {id: why for id, why in broken.items() if not why.startswith("Undecided: it uses ")}
-                self.open += [f"{id}: {why}" for id, why in (causes or broken).items()]
+                self.open += [f"{id}: {why}" for id, why in (causes or {proof.id: "it is not proved"}).items()]
                 return
         before = len(self.open)
         for premise, name in theorem.premises.items():

@@ -160,7 +160,7 @@ EMPIRICAL_BERNSTEIN = Cited(
 _RATIO = at_most(_SHARE * ratio[k, y], law[y])
 RELATIVE_ENTROPY = Cited(
     "relative-entropy",
-    "Agrawal (2020), Theorem I.3, with the tail of a gamma distribution in Boucheron et al. (2013), Section 2.4",
+    "Agrawal (2020), Theorem I.3, with the gamma tail in Boucheron et al. (2013), Section 2.4",
     "For n samples of S categories, n·KL(empirical ‖ true) is at most (S − 1) + √(2(S − 1)x) + x.",
     {k: K, y: S},
     given=(*_CATEGORIES, at_most(log(K / alpha), level)),
@@ -226,8 +226,8 @@ AZUMA = Cited(
 CHERNOFF = Cited(
     "chernoff",
     "Zhang (2023), Section 13.1, with the inequality of Ville (1939)",
-    "For terms in [0, M], the sum of their means, each given the earlier rounds, is at most their sum plus Mx, "
-    "over 1 − 1/e, at every t at once.",
+    "For terms in [0, M], the sum of their means, each given the earlier rounds, is at most their sum plus "
+    "Mx, over 1 − 1/e, at every t at once.",
     {k: K, t: K, s: S, a: A},
     given=(
         Draw(cell[k, s, a], law[k, s, a], by_rounds=True),

@@ -13,7 +13,7 @@ _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def order_of(bound: Expr, sizes: Sequence[Symbol]) -> list[Powers]:
-    """The powers of the sizes in each term that matters. Those that grow fastest in the last size come first."""
+    """The powers of the sizes in each term that matters, with the highest power of the last size first."""
     return sorted(_terms(bound, sizes), key=lambda powers: (powers[-1], powers), reverse=True)
 
 

@@ -21,7 +21,7 @@ class Draw:
 
     outcome: Expr
     mean: Expr
-    gate: Expr = Integer(1)  # noqa: RUF009
+    gate: Expr = Integer(1)
     by_rounds: bool = False
 
     @property
@@ -53,7 +53,7 @@ class Cited:
     ranges: Mapping[Symbol, Expr]
     given: tuple[Formula | Draw, ...]
     gives: tuple[Formula | Draw, ...]
-    fails: Expr = Integer(0)  # noqa: RUF009
+    fails: Expr = Integer(0)
     defines: tuple[IndexedBase, ...] = ()
     fixed: tuple[Expr, ...] = ()
     predictable: tuple[Expr, ...] = ()

@@ -7,18 +7,18 @@ from sympy import Expr, Indexed, Symbol, preorder_traversal
 
 from rposat.algebra.kernel.building import substituted
 from rposat.algebra.kernel.signs import Signs
-from rposat.algebra.kernel.terms import Formula, Undecided, brief
+from rposat.algebra.kernel.terms import Undecided, brief
 from rposat.algebra.kernel.values import fits
 
 
-def instance(signs: Signs, formula: Formula, values: Mapping[Any, Any]) -> Any:
+def instance(signs: Signs, formula: Any, values: Mapping[Any, Any]) -> Any:
     """The formula with `values` put in, as `building.substituted` takes them."""
     for side in formula.sides if values else ():
         _require_admissible(signs, side, values)
     return put_in(formula, values)
 
 
-def put_in(formula: Formula, values: Mapping[Any, Any]) -> Any:
+def put_in(formula: Any, values: Mapping[Any, Any]) -> Any:
     """The same, with nothing checked."""
     return formula.mapped(lambda side: substituted(side, values) if values else side)
 

@@ -59,6 +59,7 @@ PAPER = Paper(
         "review": f"{__package__}.advice.review:reviewed",
         "hints": f"{__package__}.advice.slips:with_hints",
         "curves": f"{__package__}.figures.curves:Regimes",
+        "chains": f"{__package__}.chain.theorem:CHAINS",
         "only_deep": ONLY_DEEP,
         "calibrated": ("sandwich",),
         "rivals": ("rpo-sat", "pomd", "oppo", "ucbvi", "ucbvi-bernstein"),

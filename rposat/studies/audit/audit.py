@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 from rposat.agents.agent import Agent
-from rposat.algebra.proof import ProofResult
+from rposat.algebra.chain import ChainResult, check_chains
+from rposat.algebra.proof import ProofResult, shared_findings
 from rposat.claims.claim import Claim
 from rposat.claims.selection import Selection, select
 from rposat.errors import InputError
@@ -23,6 +24,8 @@ from rposat.running.result import Result
 from rposat.running.witness import Witness, load_witness
 from rposat.studies.audit.agent_findings import AgentAudit
 from rposat.studies.audit.findings import Audit
+
+_Chains = tuple[dict[str, ChainResult], dict[str, ProofResult]]
 
 
 @dataclass(frozen=True)
@@ -75,8 +78,9 @@ def audit(
     cases = [case.with_options(curves=curves) for case in suite]
     if only is not None:
         cases = list(filter(None, (_narrowed(paper, case, scope.claims) for case in cases)))
-    proved, replayed, runs = gather(paper, scope, cases)
-    return Audit(paper, _by_name(cases, runs), proved, replayed, scope.statements, scope.claims, deep)
+    proved, replayed, runs, (chains, links) = gather(paper, scope, cases, chained=scope.statements)
+    evidence = _by_name(cases, runs), proved, replayed
+    return Audit(paper, *evidence, scope.statements, scope.claims, deep, chains=chains, links=links)
 
 
 def _audit_agent(
@@ -109,7 +113,7 @@ def _audit_agent(
         case.with_options(agent=None, spec=their_spec, curves=False)
         for case in (*twins, *cases[len(twins) :])
     ]
-    proved, replayed, runs = gather(paper, scope, cases, twins=[(against, case) for case in twins])
+    proved, replayed, runs, _ = gather(paper, scope, cases, twins=[(against, case) for case in twins])
     known = tuple(id for id in scope.statements if id in against.outline.statements)
     reference = Audit(against, _by_name(twins, runs[len(cases) :]), proved, replayed, known, tuple(theirs))
     own = _by_name(cases, runs[: len(cases)])
@@ -172,28 +176,30 @@ def _gather(
     cases: Sequence[Case],
     *,
     twins: Sequence[tuple[LoadedPaper, Case]] = (),
+    chained: Sequence[str] = (),
     workers: int | None,
     progress: Progress | None,
-) -> tuple[dict[str, ProofResult], dict[str, Replay], list[Result]]:
-    """The runs are those of `cases`, then of `twins`.
+) -> tuple[dict[str, ProofResult], dict[str, Replay], list[Result], _Chains]:
+    """The runs are those of `cases`, then of `twins`. The chains are those of the `chained` statements.
 
     On Ctrl-C, it raises Interrupted with the cases so far.
     """
     jobs: list[Callable[[], Any]] = [
         partial(_check_proofs, paper, scope.proofs),
+        partial(_check_chains, paper, chained),
         *(partial(play_for_what_is_owed, *one) for one in (*((paper, case) for case in cases), *twins)),
         partial(_replay, paper, scope.witnesses),
     ]
     ended: dict[int, Any] = {}
     try:
-        proved, *runs, replayed = run_jobs(
+        proved, chains, *runs, replayed = run_jobs(
             jobs, workers=workers if cases else 1, progress=progress, values=ended
         )
     except KeyboardInterrupt:
-        finished = {case.name: ended[index] for index, case in enumerate(cases, 1) if index in ended}
+        finished = {case.name: ended[index] for index, case in enumerate(cases, 2) if index in ended}
         claims = tuple(paper.catalogue.claims)
         raise Interrupted(Audit(paper, finished, ended.get(0, {}), {}, (), claims, partial=True)) from None
-    return proved, replayed, runs
+    return proved, replayed, runs, chains
 
 
 def _by_name(cases: Sequence[Case], runs: Sequence[Result]) -> dict[str, Result]:
@@ -222,8 +228,14 @@ def _scope(paper: LoadedPaper, only: Iterable[str] | None) -> _Scope:
 
 def _check_proofs(paper: LoadedPaper, ids: Sequence[str]) -> dict[str, ProofResult]:
     proofs = paper.proofs
-    with paper.located():
+    with paper.located(), shared_findings():
         return {id: proofs[id].check() for id in ids}
+
+
+def _check_chains(paper: LoadedPaper, statements: Sequence[str]) -> _Chains:
+    with paper.located():
+        chains = paper.extra("chains", {}) if statements else {}
+        return check_chains({id: chains[id] for id in statements if id in chains})
 
 
 def _replay(paper: LoadedPaper, names: Sequence[str]) -> dict[str, Replay]:

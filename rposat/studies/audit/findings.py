@@ -1,10 +1,11 @@
 """What an audit found: its evidence, and the verdicts that follow from it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
+from rposat.algebra.chain import ChainResult
 from rposat.algebra.proof import ProofResult
 from rposat.claims.outcomes import ClaimResult
 from rposat.files import read_json
@@ -45,10 +46,13 @@ class Audit:
     checked: tuple[str, ...]
     deep: bool = False
     partial: bool = False  # it was interrupted, and judges no statement
+    chains: Mapping[str, ChainResult] = field(default_factory=dict)
+    links: Mapping[str, ProofResult] = field(default_factory=dict)  # the proofs in the chains
 
     @cached_property
     def statements(self) -> dict[str, Judgement]:
-        found, outline = {id: self._judge(id) for id in self.judged}, self.paper.outline
+        found = {id: replace(self._judge(id), repaired=self.chains.get(id)) for id in self.judged}
+        outline = self.paper.outline
         refuted = [id for id, one in found.items() if one.verdict == "refuted"]
         for id, one in found.items():
             below = ", ".join(
@@ -119,7 +123,11 @@ class Audit:
 
     @property
     def _broken_evidence(self) -> list[str]:
-        proofs = [proof for proof in self.proofs.values() if proof.outcome != proof.expected]
+        proofs = [
+            proof
+            for proof in (*self.proofs.values(), *self.links.values())
+            if proof.outcome != proof.expected
+        ]
         return [
             *(f"{proof.id} is {proof.outcome}, not {proof.expected}" for proof in proofs),
             *(
@@ -196,6 +204,7 @@ class Audit:
             causes=self.causes,
             claims=self.claims,
             proofs=self.proofs,
+            links=self.links,
             witnesses=self.witnesses,
             runs={name: run.to_json() for name, run in self.runs.items()},
         )

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from rposat.algebra.chain import ChainResult
 from rposat.algebra.proof import ProofResult
 from rposat.claims.outcomes import ClaimResult
 from rposat.plugin.loaded import LoadedPaper
@@ -23,6 +24,7 @@ class Judgement:
     derivation: Derivation
     rests_on_gaps: tuple[str, ...]
     applies: bool = True  # false if the audited agent departs from what it is about
+    repaired: ChainResult | None = None  # a checked proof of it, with changes
 
 
 def is_full_size(run: Result) -> bool:

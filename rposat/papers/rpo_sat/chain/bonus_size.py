@@ -4,7 +4,7 @@ from sympy import Abs, Expr, Rational, Symbol, sqrt
 
 from rposat.algebra import facts
 from rposat.algebra.facts import SUCCESSORS, j, s
-from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, when
+from rposat.algebra.kernel import Conditional, Derivation, Fact, Finding, at_most, when
 from rposat.algebra.kernel.building import substituted
 from rposat.algebra.kernel.instances import put_in
 from rposat.algebra.lemmas import both_sides, log_monotone
@@ -31,7 +31,6 @@ from rposat.papers.rpo_sat.chain.bookkeeping import (
     REFERENCE_RANGE,
     VISITED,
     mean_at_most,
-    next_step,
 )
 from rposat.papers.rpo_sat.chain.reference_error import OFF, differences, least_spread
 from rposat.papers.rpo_sat.chain.setting import CELL, CELL_U, T, b, errors, nu, visits
@@ -83,7 +82,7 @@ POINTWISE = named(
 _ERROR = Abs(V_ref[k, j, s] - V_star[j, s])
 
 
-def accurate(within: Expr) -> facts.Formula:
+def accurate(within: Expr) -> Conditional:
     """A reference that line 19 wrote in the last episode, at a state that has been visited, is this close."""
     return when(at_most(C0**2 * (k - 1) + 1, visits[k, j, s] ** 2), at_most(_ERROR, within))
 
@@ -201,7 +200,7 @@ def bonus_size(times: Expr = 1) -> Finding:
         ESTIMATED.assumed(d)[3],
         given.TRANSITIONS.assumed(d)[2],
     )
-    close = next_step(d, d.assume("a fresh reference is within ε", accurate(epsilon)))
+    close = d.at(d.assume("a fresh reference is within ε", accurate(epsilon)), {j: given.h + 1, s: y})
     d.show(at_most(given.n, K), soon, d.within_range(k))
     values = sandwich.AT_CELL | {t: k}
     goal, near = (
@@ -250,10 +249,10 @@ def bonus_size(times: Expr = 1) -> Finding:
             lambda inner, _: inner.show(most, inner.apply(floors[0]), few),
             lambda inner, none: inner.show(most, inner.apply(floors[1], none)),
         )
-        floors = [case.show(at_most(1, size), size - 1) for size in (S, H)]
-        floors.append(case.show(at_most(1, ell), *logs[:3]))
+        ones = [case.show(at_most(1, size), size - 1) for size in (S, H)]
+        ones.append(case.show(at_most(1, ell), *logs[:3]))
         first = grown(case, given.CLASSIC, logs[2])
-        second = in_units(case, first.right, S * H * ell / given.n, most, *floors)
+        second = in_units(case, first.right, S * H * ell / given.n, most, *ones)
         flat = case.show(at_most(b[CELL], 18 * S * H * ell / given.n), capped, first, second)
         return case.show(goal, flat)
 

@@ -1,5 +1,7 @@
 """What holds on every path, whatever the bonus: the logarithms, counts, ranges and references."""
 
+from collections.abc import Sequence
+
 from sympy import Abs, Expr, Rational, Sum
 
 from rposat.algebra.facts import ACTIONS, STATES, SUCCESSORS, a, h, j, s
@@ -91,7 +93,9 @@ def shown(d: Derivation, statement: Premise, *certificates: list[Summand]) -> li
     return [d.show(goal, *one) for goal, one in zip(statement.formulas, certificates, strict=True)]
 
 
-def invariant(d: Derivation, goal: Relation, first: list[Summand], step: list[Summand]) -> tuple[Fact, Fact]:
+def invariant(
+    d: Derivation, goal: Relation, first: Sequence[Summand], step: list[Summand]
+) -> tuple[Fact, Fact]:
     """A relation between running totals, before episode k and after it."""
     start, after = d.show(put_in(goal, {k: 1}), *first), put_in(goal, {k: k + 1})
     before = d.by_induction(goal, k, start, lambda later, so_far: later.show(after, so_far, *step))
@@ -196,7 +200,7 @@ def next_step(d: Derivation, fact: Fact) -> Fact:
 @proof("ranges", "the chain", "V and V* are at most the steps left, Q is at most H, and V* is at most V^π")
 def ranges(step: Expr = 1) -> Finding:
     d = Derivation(ALL)
-    whole, cheap, _ = given.MDP.assumed(d)
+    cheap = given.MDP.assumed(d)[1]
     mean_cost, mass, _, _ = ESTIMATED.assumed(d)
     given.CLIPPED.assumed(d)
     (ends, averaged), policy = given.AVERAGED.assumed(d), given.POLICIES.assumed(d)
@@ -222,7 +226,7 @@ def references(times: Expr = 1) -> Finding:
     d = Derivation(ALL)
     value = RANGES.assumed(d)[0]
     (no_visit, visited), (no_value, valued) = given.VISITS.assumed(d), given.VALUES.assumed(d)
-    no_error, erred = given.ERRORS.assumed(d)
+    erred = given.ERRORS.assumed(d)[1]
     unset, written, kept = given.REFERENCES.assumed(d)
     here, seen, best = X[k, j, s], visits[k, j, s], V_star[j, s]
     _, low = invariant(

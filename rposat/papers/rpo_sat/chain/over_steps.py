@@ -83,7 +83,7 @@ def flow_total(times: Expr = 1) -> Finding:
     first = _at_start(d)
     d.assume("g pays for each step", PAYS)
     last = weighted(d, occupancy[H + 1, s], d.assume("g ends at least 0", ENDS_ABOVE), STATES)
-    total = d.summed(*d.use(flow_step), STEPS)
+    total = d.summed(d.use(flow_step)[0], STEPS)
     goal = at_most(total.left, times * first.right)
     return d.proved(d.show(goal, total, -d.telescoped(_mean(h + 1), STEPS), first, last), example=_ONE_PATH)
 
@@ -113,7 +113,7 @@ def compared(
     rows: Expr = LAW,
     playing: Expr = POLICY,
 ) -> Fact:
-    """`comparison` for a gap in j and s, from certificates that it rises by at most `by` and ends at most 0."""
+    """`comparison` for a gap in j and s, with certificates: it rises by at most `by`, and ends at most 0."""
     values = {
         g: Lambda((j, s), gap),
         rise: by,

@@ -126,7 +126,7 @@ def u_covers(times: Expr = 1) -> Finding:
         )
 
     def by_terms(case: Derivation, _: Fact) -> Fact:
-        *_, level = case.use(sizes.u_wins)
+        level = case.use(sizes.u_wins)[2]
         bound = case.show(at_most(entropy.BINARY.subs(SUCCESSOR), L / n), successors / n, level / n)
         (radius,) = case.use(entropy.entropy_successor, SUCCESSOR | {entropy.entropy: bound.right})
         fewer = grown(case, 1 / sqrt(n), case.show(at_most(n - 1, n)))

@@ -1,4 +1,4 @@
-"""The arithmetic of a cell where u is below the classic bonus: how large it must be, and what room that leaves.
+"""A cell where u is below the classic bonus: how large it must be, and what room that leaves.
 
 p stands for √(2S/L), and z for √(p² + 2p + 2), so that the event on KL reads KL ≤ z²L/(2n).
 """

@@ -197,7 +197,7 @@ def optimism(times: Expr = 1) -> Finding:
     d = Derivation(SO_FAR)
     whole, cheap, _ = given.MDP.assumed(d)
     (low, high), capped, (value, _, _), best = (one.assumed(d) for one in (SANDWICH, CAPPED, RANGES, BEST))
-    (ends, averaged), (played_ends, played), (cap_ends, cap_value) = (
+    (ends, averaged), (played_ends, played), (_, cap_value) = (
         one.assumed(d) for one in (given.AVERAGED, given.PLAYED, given.CAP_VALUE)
     )
     policy, cap, grows = given.POLICIES.assumed(d), given.CAP.assumed(d), COUNTED.assumed(d)[1]

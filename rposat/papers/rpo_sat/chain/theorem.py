@@ -109,8 +109,8 @@ _WHERE = " This is for the printed bonus, where S ≤ 2L² with L = ln(10SAHK/δ
 
 
 def _chain(says: str, goal: tuple[Formula, ...], *changes: str, sizes: tuple[Expr, ...] = ()) -> Chain:
-    surely = bookkeeping.logarithms, bookkeeping.counts, bookkeeping.ranges
-    surely += good_event.event_levels, good_event.event_terms
+    surely = [bookkeeping.logarithms, bookkeeping.counts, bookkeeping.ranges]
+    surely += [good_event.event_levels, good_event.event_terms]
     printed = Chain(
         says=f"{_LIKELY}{says}{_WHERE}",
         changes=(_FIRST_VISITS, *changes),
