@@ -173,7 +173,9 @@ class _Work:
             if theorem is None:
                 broken = {one.id: own.detail for one, own in found.items() if own.outcome == "undecided"}
                 causes = {id: why for id, why in broken.items() if not why.startswith("Undecided: it uses ")}
-                self.open += [f"{id}: {why}" for id, why in (causes or {proof.id: "it is not proved"}).items()]
+                self.open += [
+                    f"{id}: {why}" for id, why in (causes or {proof.id: "it is not proved"}).items()
+                ]
                 return
         before = len(self.open)
         for premise, name in theorem.premises.items():
