@@ -13,7 +13,7 @@ from math import e, log
 import numpy as np
 import pytest
 from scipy.special import betaln, rel_entr
-from sympy import IndexedBase, Integer
+from sympy import IndexedBase, Integer, Symbol
 
 from rposat.algebra import facts
 from rposat.algebra.facts import FACTS, alpha, h, k, level
@@ -321,6 +321,33 @@ def test_no_level_below_the_textbooks_is_accepted(id):
 def test_nothing_above_the_top_is_accepted(id):
     (unmet,) = at_risk(example(id, "fair"), 0.3).but(M=TOP - 1e-6).unmet()
     assert unmet.endswith("≤ M")
+
+
+def test_no_sample_above_1_and_no_negative_term_is_accepted():
+    doubled = {
+        "hoeffding": ("sample", "total", "estimate", "m"),
+        "mixture": ("state", "tally", "estimate", "m"),
+    }
+    for id, names in doubled.items():
+        case = at_risk(example(id, "fair"), 0.3)
+        assert f"{names[0]}[k] ≤ 1" in case.but(**{name: 2 * case.values[name] for name in names}).unmet()
+    case = at_risk(example("azuma", "fair"), 0.3)
+    assert case.but(term=case.values["term"] - 1).unmet() == ["0 ≤ term[k, s]"]
+
+
+@pytest.mark.parametrize("id", SAMPLING)
+def test_no_wrong_count_or_estimate_is_accepted(id):
+    case = at_risk(sampled(id, "fair", "starts late"), 0.3)
+    for name in case.values.keys() & {"count", "size", "total", "tally", "estimate"}:
+        assert case.but(**{name: case.values[name] + 1}).unmet(), name
+
+
+@pytest.mark.parametrize("id", [*SAMPLING, *SHAPES])
+def test_the_parameters_of_a_bound_may_not_depend_on_the_run(id):
+    fact = FACTS[id]
+    parameters = {"alpha", "x", "M", "m"} | ({"law", "value"} if id in SAMPLING else set())
+    used = {one.name for formula in fact.gives for side in formula.sides for one in side.atoms(Symbol)}
+    assert (used | {"alpha"}) & parameters == {getattr(one, "base", one).name for one in fact.fixed}
 
 
 def textbook(id, values):
