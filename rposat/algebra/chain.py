@@ -4,14 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import Context
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
-from sympy import Add, Expr, Indexed, IndexedBase, Lambda, Mul, Symbol, sympify
+from sympy import Add, Expr, Indexed, IndexedBase, Lambda, Mul, Symbol, count_ops, sympify
 
 from rposat.algebra import facts
 from rposat.algebra.kernel import Derivation, Fact, Undecided, at_most
 from rposat.algebra.kernel.building import substituted
 from rposat.algebra.kernel.instances import instance
+from rposat.algebra.kernel.printing import plainly
 from rposat.algebra.kernel.terms import Formula, brief
 from rposat.algebra.orders import leads_from, order_of, written
 from rposat.algebra.premise import Cited, Draw, Premise
@@ -19,14 +21,15 @@ from rposat.algebra.proof import Proof, ProofResult, shared_findings
 
 
 @dataclass(frozen=True)
-class ChainResult:
-    """`verdict` is proved only if nothing is `open`.
+class ChainVersion:
+    """What was found for one version of the algorithm. `verdict` is proved only if nothing is `open`.
 
-    changes     to the printed algorithm or statement
-    cited       the textbook facts that are taken on trust, each with its source
-    order       of the bound, and `leads_from` the length of run from which its first term is the largest
-    setting     the definitions that the theorem is about, in full
-    as_printed  the same, for the algorithm with no change
+    changes    to the printed algorithm or statement
+    cited      the textbook facts that are taken on trust, each with its source
+    order      of the bound, and `leads_from` the length of run from which its first term is the largest
+    goal       the formulas that are proved, and `setting` the definitions that they are about
+    instances  what is taken from each textbook fact, and the chance that it fails
+    links      the ids of its proofs, with a lemma before those that use it
     """
 
     verdict: Literal["proved", "undecided"]
@@ -36,8 +39,17 @@ class ChainResult:
     open: tuple[str, ...]
     order: str | None = None
     leads_from: str | None = None
+    goal: tuple[str, ...] = ()
     setting: tuple[str, ...] = ()
-    as_printed: "ChainResult | None" = None
+    instances: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ChainResult(ChainVersion):
+    """`as_printed` is for the algorithm with no change."""
+
+    as_printed: ChainVersion | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +63,7 @@ class Chain:
     predictable  the arrays whose entries at round k are known before it starts
     example      values that meet the setting and the events at once
     sizes        to give the order of the goal's last bound in. The number of rounds comes last
+    abbreviations  names for long expressions, which only shorten what is printed
     """
 
     says: str
@@ -66,30 +79,56 @@ class Chain:
     predictable: Sequence[IndexedBase] = ()
     example: Mapping[Any, Any] | None = None
     sizes: Sequence[Symbol] = ()
+    abbreviations: Mapping[str, Expr] = field(default_factory=dict)
     as_printed: "Chain | None" = None
 
     def check(self) -> ChainResult:
         with shared_findings():
-            work = _Work(self, Derivation(self.ranges))
-            work.run()
-            order = start = None
-            if self.sizes:
-                with work.step("The order"):
-                    order, start = self._orders({one.left: one.right for one in work.meanings})
-            cited = {one.cited: None for one in (*self.setting, *self.events) if one.cited}
-            if self.events:
-                cited[facts.UNION_BOUND] = None
-            return ChainResult(
-                "undecided" if work.open else "proved",
-                self.says,
-                tuple(self.changes),
-                tuple(f"{one.id}: {one.says} ({one.source})" for one in cited),
-                tuple(dict.fromkeys(work.open)),
-                order,
-                start,
-                setting=tuple(f"{one.name}: {part.in_full()}" for one in self.setting for part in one.parts),
-                as_printed=self.as_printed.check() if self.as_printed else None,
-            )
+            printed = self.as_printed._version() if self.as_printed else None
+            return ChainResult(**vars(self._version()), as_printed=printed)
+
+    def shortened(self, expression: Expr) -> Expr:
+        return expression.xreplace(self._short_forms)
+
+    def printed(self, formula: Formula | Draw) -> str:
+        return formula.mapped(self.shortened).in_full()
+
+    @cached_property
+    def _short_forms(self) -> dict[Expr, Expr]:
+        """sympy merges products, so it is the longest sum in each that can be found again."""
+        cores = {name: max(Mul.make_args(long), key=count_ops) for name, long in self.abbreviations.items()}
+        return {
+            core: Symbol(name, positive=True) * core / self.abbreviations[name]
+            for name, core in cores.items()
+        }
+
+    def _version(self) -> ChainVersion:
+        work = _Work(self, Derivation(self.ranges))
+        work.run()
+        order = start = None
+        if self.sizes:
+            with work.step("The order"):
+                order, start = self._orders({one.left: one.right for one in work.meanings})
+        cited = [one.cited for one in (*self.setting, *self.events) if one.cited]
+        cited += [facts.UNION_BOUND] if self.events else []
+        return ChainVersion(
+            "undecided" if work.open else "proved",
+            self.says,
+            tuple(self.changes),
+            tuple(f"{one.id}: {one.says} ({one.source})" for one in dict.fromkeys(cited)),
+            tuple(dict.fromkeys(work.open)),
+            order,
+            start,
+            goal=tuple(map(self.printed, self.goal)),
+            setting=tuple(f"{one.name}: {self.printed(part)}" for one in self.setting for part in one.parts),
+            instances=tuple(
+                f"{one.name}: by {one.cited.id}"
+                + f", except with probability {plainly(chance)}" * (chance != 0)
+                for one, chance in work.chances.items()
+                if one.cited
+            ),
+            links=work.links,
+        )
 
     def _orders(self, meanings: Mapping[Symbol, Expr]) -> tuple[str, str | None]:
         """At the last round, with each symbol that the setting defines written out."""
@@ -119,29 +158,30 @@ class _Work:
     open: list[str] = field(default_factory=list)
     draws: set[Draw] = field(default_factory=set)
     defined: set[IndexedBase] = field(default_factory=set)
+    chances: dict[Premise, Expr] = field(default_factory=dict)
+    links: tuple[str, ...] = ()
 
     def run(self) -> None:
         chain, d = self.chain, self.d
         for premise in chain.setting:
             with self.step(premise.name):
-                if premise.cited and self._chance(premise) != 0:
+                if premise.cited and self.chances.setdefault(premise, self._chance(premise)) != 0:
                     raise Undecided("it can fail, so it belongs among the events")
             self._assume(premise)
         for proof in chain.conditions:
             self._use(proof)
         # No event is assumed yet, so what each one asks for holds on every run.
-        chances = []
         for event in chain.events:
             with self.step(event.name):
-                chances.append(self._chance(event))
+                self.chances[event] = self._chance(event)
         with self.step("The union bound"):
-            d.discharge(at_most(Add(*chances), chain.budget))
+            d.discharge(at_most(Add(*self.chances.values()), chain.budget))
         for event in chain.events:
             self._assume(event)
         self._use(chain.theorem)
         if not self.open:
             with self.step("The goal"):
-                d.proved(*map(d.discharge, chain.goal), example=chain.example)
+                self.links = d.proved(*map(d.discharge, chain.goal), example=chain.example).uses
 
     @contextmanager
     def step(self, name: str) -> Iterator[None]:

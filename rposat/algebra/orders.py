@@ -6,10 +6,10 @@ from itertools import combinations, product
 from sympy import Expr, Integer, Rational, Symbol, log
 
 from rposat.algebra.kernel.numbers import sign_of_number
+from rposat.algebra.kernel.printing import to_the_power
 from rposat.algebra.kernel.terms import Undecided, brief
 
 Powers = tuple[Rational, ...]
-_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def order_of(bound: Expr, sizes: Sequence[Symbol]) -> list[Powers]:
@@ -64,11 +64,5 @@ def _largest(terms: Iterable[Powers]) -> list[Powers]:
 def _product(powers: Powers, sizes: Sequence[Symbol]) -> str:
     if max(power.q for power in powers) == 2:
         return f"√({_product(tuple(2 * power for power in powers), sizes)})"
-    factors = [
-        f"{size}{'' if power == 1 else str(power).translate(_RAISED)}"
-        if power.is_Integer and power > 0
-        else f"{size}^{{{power}}}"
-        for size, power in zip(sizes, powers, strict=False)
-        if power != 0
-    ]
+    factors = [to_the_power(str(size), power) for size, power in zip(sizes, powers, strict=False) if power]
     return "".join(factors) or "1"

@@ -8,6 +8,7 @@ from sympy import Expr, IndexedBase, Integer, Symbol
 
 from rposat.algebra.kernel import Derivation
 from rposat.algebra.kernel.instances import put_in
+from rposat.algebra.kernel.printing import plainly
 from rposat.algebra.kernel.terms import Formula
 
 
@@ -32,9 +33,9 @@ class Draw:
         return Draw(change(self.outcome), change(self.mean), change(self.gate), self.by_rounds)
 
     def in_full(self) -> str:
-        where = "" if self.gate == 1 else f" where {self.gate} = 1"
+        where = "" if self.gate == 1 else f" where {plainly(self.gate)} = 1"
         past = "the earlier rounds" if self.by_rounds else "the past"
-        return f"{self.outcome} has mean {self.mean} given {past}{where}"
+        return f"{plainly(self.outcome)} has mean {plainly(self.mean)} given {past}{where}"
 
 
 @dataclass(frozen=True, eq=False)

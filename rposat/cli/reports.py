@@ -35,15 +35,15 @@ def report(
     """Draw the HTML report of stored results, without running anything."""
     from rposat.files import read_json
     from rposat.report.folder import PAGE, RESULTS, write_figures, write_page
-    from rposat.report.page.audit_page import Audit
     from rposat.report.page.render import page_for
     from rposat.report.page.run_page import run_page
     from rposat.report.page.wording import slug
+    from rposat.report.stored_audit import StoredAudit
 
     path = results / RESULTS if os.path.isdir(results) else results  # noqa: PTH112 (False for a bad name)
     page, folder = page_for(read_json(path), where=str(path), paper=paper), out or path.parent
     if run is not None:
-        if not isinstance(page.judged, Audit) or not page.judged.runs:
+        if not isinstance(page.judged, StoredAudit) or not page.judged.runs:
             raise InputError(f"--run chooses among the runs of an audit, and {path} holds none.")
         if run not in page.judged.runs:
             raise unknown("run", run, page.judged.runs)

@@ -19,6 +19,7 @@ EXTRAS = {
     "sat_bound": "(run) gives the paper's bound on SAT, for compare",
     "crossover": "a module whose measure and gathered add a study to compare",
     # Views
+    "symbols": "maps a symbol, or several with commas, to its meaning in words",
     "notation": "lines of LaTeX that define the symbols of the statements",
     "templates": "a folder whose paper.html has macros for the report",
     "figures": "a module with MILESTONES, TIMELINE_CAPTION and overview, for the report",

@@ -78,13 +78,14 @@ class Statement:
 
 @dataclass(frozen=True, kw_only=True)
 class Erratum:
-    """What does not stand as printed, and what mends it.
+    """What does not stand as printed, and what mends it. List the most important first.
 
     kind         false: a witness or an exact computation contradicts it; gap: it does not follow; typo
     derivation   what it does to the argument of its `statements`. By default a gap, unless it is a typo
     cause        in a sentence, why its `statements` are refuted. The audit groups them under each such
                  sentence, so errata with one cause repeat it word for word
     shown_by     the proofs and claims that fail, with `witnesses`
+    repair       its first sentence says what to change, and may appear in the audit's conclusion
     repaired_by  the proofs and claims that check the repair
     """
 

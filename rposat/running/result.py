@@ -28,6 +28,8 @@ class Result(Mapping[str, ClaimResult]):
     caveats       sentences that say what the verdict leaves out
     rewards       the agent maximises rewards, and messages are in them
     paper         the id of the paper whose claims these are
+    next_command  for an inconclusive run, one command that exercises every required claim, if there is one
+    next_step     for an inconclusive run, what that command changes, or why there is none
     """
 
     mdp: str
@@ -52,6 +54,8 @@ class Result(Mapping[str, ClaimResult]):
     caveats: tuple[str, ...] = ()
     rewards: bool = False
     paper: str = DEFAULT_PAPER
+    next_command: str | None = None
+    next_step: str | None = None
 
     def __getitem__(self, id: str) -> ClaimResult:
         return self.claims[id]

@@ -166,7 +166,7 @@ SIZES = S, H, K
         (
             sqrt(H * K) + (H**3 * sqrt(K) + S) ** Rational(1, 2),
             "√(HK) + H^{3/2}K^{1/4} + √(S)",
-            "H⁴ + SH^{-1}",
+            "H⁴ + SH^{−1}",
         ),
     ],
 )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from math import isnan
 
-from rposat.report.page.stored import read
+from rposat.report.stored import read
 from rposat.running.documents import plain
 from rposat.running.result import Result
 

@@ -7,6 +7,8 @@ from typing import Literal, TypeAlias
 
 from sympy import Expr, Symbol, sympify
 
+from rposat.algebra.kernel.printing import plainly
+
 Outcome: TypeAlias = Literal["proved", "refuted", "undecided"]
 WitnessKind: TypeAlias = Literal["exact", "asymptotic"]
 Limits: TypeAlias = tuple[Symbol, int, Expr]
@@ -69,7 +71,7 @@ class Relation:
         return Relation(change(self.left), change(self.right), self.is_equality)
 
     def in_full(self) -> str:
-        return f"{self.left} {'=' if self.is_equality else '≤'} {self.right}"
+        return f"{plainly(self.left)} {'=' if self.is_equality else '≤'} {plainly(self.right)}"
 
     def __str__(self) -> str:
         return f"{brief(self.left)} {'=' if self.is_equality else '≤'} {brief(self.right)}"

@@ -11,6 +11,7 @@ from rposat.papers.rpo_sat.state import Settings, Snapshot
 from rposat.papers.rpo_sat.suites.audit import DEEP, ONLY_DEEP, SUITE
 from rposat.papers.rpo_sat.suites.mutants import CASES
 from rposat.papers.rpo_sat.suites.standard import standard_cases
+from rposat.papers.rpo_sat.symbols import SYMBOLS
 from rposat.plugin.paper import Paper
 from rposat.trace import Quantity
 
@@ -65,6 +66,7 @@ PAPER = Paper(
         "rivals": ("rpo-sat", "pomd", "oppo", "ucbvi", "ucbvi-bernstein"),
         "sat_bound": lambda run: run.sat_bound,
         "crossover": f"{__package__}.crossover",
+        "symbols": SYMBOLS,
         "notation": _NOTATION,
         "templates": HERE / "figures" / "templates",
         "figures": f"{__package__}.figures.plots",

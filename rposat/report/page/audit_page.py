@@ -1,47 +1,18 @@
 """The page of `audit`, for the paper or for an agent in the place of its own."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rposat.algebra.proof import ProofResult
-from rposat.claims.outcomes import ClaimResult
 from rposat.plugin.loaded import LoadedPaper
-from rposat.plugin.statements import Cause
 from rposat.report.page import graph
 from rposat.report.page.page import Page
 from rposat.report.page.plot import Plot
 from rposat.report.page.run_page import by_family, is_over_episodes
 from rposat.report.page.run_plots import bound_plot, milestones_of, overview, timeline
-from rposat.report.page.stored import Judged
 from rposat.report.page.wording import slug, usage, word
+from rposat.report.stored_audit import StoredAudit
 from rposat.running.curves import BoundCurve
-from rposat.running.replay import Replay
-from rposat.running.result import Result
-from rposat.studies.audit.verdicts import Judgement, Verdict, is_full_size
-
-
-@dataclass(frozen=True, kw_only=True)
-class Audit(Judged):
-    """An audit as it is stored: what it found, without the paper from which it found it.
-
-    `agent` and what follows it are there when another agent took the place of the paper's own.
-    """
-
-    deep: bool
-    failures: list[str]
-    unexercised: list[str]
-    statements: dict[str, Judgement]
-    claims: dict[str, ClaimResult]
-    proofs: dict[str, ProofResult]
-    witnesses: dict[str, Replay]
-    runs: dict[str, Result]
-    causes: list[Cause] = field(default_factory=list)
-    agent: str | None = None
-    spec: str | None = None
-    changed: dict[str, Verdict] = field(default_factory=dict)
-    inheritance: dict[str, str] = field(default_factory=dict)
-    regrets: dict[str, tuple[float, float]] = field(default_factory=dict)
+from rposat.studies.audit.verdicts import is_full_size
 
 
 class ShownBound(NamedTuple):
@@ -53,7 +24,7 @@ class ShownBound(NamedTuple):
     tighter: tuple[str, float] | None
 
 
-def audit_page(audit: Audit, paper: LoadedPaper) -> Page:
+def audit_page(audit: StoredAudit, paper: LoadedPaper) -> Page:
     outline, statements = paper.outline, paper.outline.statements
     from_start = {name: run for name, run in audit.runs.items() if run.curves and not run.from_episode}
     milestones = [timeline(paper, from_start)] if from_start and milestones_of(paper) else []
@@ -98,7 +69,7 @@ def audit_page(audit: Audit, paper: LoadedPaper) -> Page:
     return Page(paper, "audit.html", title, audit, context, plots)
 
 
-def _closest_calls(paper: LoadedPaper, audit: Audit) -> list[ShownBound]:
+def _closest_calls(paper: LoadedPaper, audit: StoredAudit) -> list[ShownBound]:
     """Each bound in one run: where it failed, or else came closest, among the runs that count most."""
     found: dict[tuple[str, str], list[tuple[str, BoundCurve]]] = defaultdict(list)
     for name, run in audit.runs.items():

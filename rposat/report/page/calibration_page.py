@@ -9,8 +9,8 @@ from rposat.errors import printable
 from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page.page import Page
 from rposat.report.page.plot import BLUE, GREEN, GREY, INK, Plot, logarithmic
-from rposat.report.page.stored import refuse_empty
 from rposat.report.page.wording import slug
+from rposat.report.stored import refuse_empty
 from rposat.studies.experiments.calibration import Calibration
 from rposat.studies.experiments.intervals import Frequency
 from rposat.studies.experiments.least_scale import LeastScales, Slack

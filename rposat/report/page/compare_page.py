@@ -25,8 +25,8 @@ from rposat.report.page.plot import (
     logarithmic,
     positive,
 )
-from rposat.report.page.stored import read, refuse_empty
 from rposat.report.page.wording import number
+from rposat.report.stored import read, refuse_empty
 from rposat.studies.experiments.comparison import Curve, Standings
 
 # The two cycles have no common factor, so 56 lines differ, and 7 without their colours.

@@ -6,7 +6,7 @@ from typing import Any
 
 from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page.plot import Plot
-from rposat.report.page.stored import Judged
+from rposat.report.stored import Judged
 from rposat.running.result import Result
 from rposat.studies.experiments.measurement import Measurement
 from rposat.studies.mutation_result import Mutation

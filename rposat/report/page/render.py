@@ -18,8 +18,8 @@ from rposat.plugin.paper import Paper
 from rposat.report.page import wording
 from rposat.report.page.page import Page
 from rposat.report.page.plot import Plot, house_style
-from rposat.report.page.stored import Judged, read
 from rposat.report.page.typesetting import Typesetter
+from rposat.report.stored import Judged, read
 from rposat.running.commands import command
 from rposat.running.documents import FORMAT
 

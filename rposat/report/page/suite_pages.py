@@ -14,7 +14,7 @@ from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page.page import Page
 from rposat.report.page.plot import BLUE, INK, Plot
 from rposat.report.page.run_page import by_family
-from rposat.report.page.stored import Judged
+from rposat.report.stored import Judged
 from rposat.running.result import Result
 from rposat.studies.suites import drift, sweep_result
 

@@ -1,5 +1,6 @@
 """What becomes of each statement under another agent than the paper's, or in a follow-up paper."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +13,7 @@ from rposat.running.documents import plain
 from rposat.running.pooling import pooled
 from rposat.running.replay import Replay
 from rposat.running.result import ALL_WELL, UNEXERCISED, VIOLATION, Result
+from rposat.studies.audit.conclusion import conclusion, several
 from rposat.studies.audit.findings import Audit
 from rposat.studies.audit.verdicts import as_stated, put_to_the_test
 
@@ -37,6 +39,26 @@ class AgentAudit(Audit):
             id: replace(claim, tolerated=True, reason=waived) if claim.fails and id not in owed else claim
             for id, claim in found.items()
         }
+
+    @property
+    def conclusion(self) -> str:
+        found, theirs = self.statements, self.reference.paper.algorithm
+        broken = ", ".join(id for id, claim in self.claims.items() if claim.fails)
+        owed = f"violates {broken}" if broken else f"violates nothing that the spec {self.spec.name} owes"
+        gone = sum(not one.applies for one in found.values())
+        compared = (
+            f"{self.agent} {owed}. Of {several(len(found), 'statement')}, {len(self.changed)} came to "
+            f"another verdict than for {theirs}, and {gone} did not apply to this agent."
+        )
+        if not self.is_of_a_follow_up:
+            return compared
+        own = {id: one for id, one in found.items() if id not in self.paper.outline.inherited}
+        fates = Counter(self.inheritance.values())
+        inherited = (
+            f"Statements of {self.reference.paper.id} that carry over: {fates['carries over']}. "
+            f"Those that need a new argument: {fates['needs a new argument']}."
+        )
+        return "\n".join([*[conclusion(self.paper.outline, own)] * bool(own), compared, inherited])
 
     @property
     def causes(self) -> list[Cause]:

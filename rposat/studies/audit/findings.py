@@ -16,6 +16,7 @@ from rposat.running.pooling import pooled
 from rposat.running.replay import Replay
 from rposat.running.result import ALL_WELL, INTERRUPTED, UNEXERCISED, VIOLATION, Result
 from rposat.schema import Record, validated
+from rposat.studies.audit.conclusion import conclusion
 from rposat.studies.audit.verdicts import Judgement, as_stated, is_full_size, judge_statement, put_to_the_test
 
 
@@ -63,6 +64,11 @@ class Audit:
                     one, because=f"{one.because} Its printed argument uses what is refuted: {below}."
                 )
         return found
+
+    @property
+    def conclusion(self) -> str:
+        """The answer in a few sentences, with a paragraph on each line."""
+        return conclusion(self.paper.outline, self.statements)
 
     @property
     def causes(self) -> list[Cause]:
@@ -195,6 +201,7 @@ class Audit:
             "audit",
             exit_code=self.exit_code,
             verdict=self.verdict,
+            conclusion=self.conclusion,
             paper=self.paper.id,
             deep=self.deep,
             partial=self.partial,

@@ -21,6 +21,14 @@ from rposat.papers.rpo_sat.formulas import BOUNDS, A, H, K, L, S, delta, gain, k
 
 RANGES = ALL | {t: K}
 BOUND = BOUNDS.regret(t, EPSILON)
+ABBREVIATIONS = {
+    "Dbar": BOUNDS.estimation(t),
+    "Dbar(k − 1)": BOUNDS.estimation(k - 1),
+    "W": BOUNDS.W(t),
+    "G": BOUNDS.G(t),
+    "G(k)": BOUNDS.G(k),
+    "epsilon_0": EPSILON,
+}
 
 
 @proof(
@@ -99,21 +107,16 @@ def repaired_gain(times: Expr = 1) -> Finding:
     )
 
 
-_FIRST_VISITS = (
-    "Algorithm: a cell with fewer than two visits gets the classic bonus. The paper leaves this open."
-)
-_LARGER_BONUS = "Algorithm: the last part of term (iv) of the bonus has S^{7/4} in place of S^{3/2}."
-_LOWER_ORDER = "Statement: the lower-order term has S^{11/4}H^{11/4} in place of S^{5/2}H^{3/2}."
-_LIKELY = "With probability at least 1 − δ, "
-_WHERE = " This is for the printed bonus, where S ≤ 2L² with L = ln(10SAHK/δ)."
+_LARGER_BONUS = "The bonus: in the last part of term (iv), put S^{7/4} for S^{3/2}, or else assume S ≤ 2L²."
+_LOWER_ORDER = "The theorem: in the lower-order term, put S^{11/4}H^{11/4} for S^{5/2}H^{3/2}."
 
 
 def _chain(says: str, goal: tuple[Formula, ...], *changes: str, sizes: tuple[Expr, ...] = ()) -> Chain:
     surely = [bookkeeping.logarithms, bookkeeping.counts, bookkeeping.ranges]
     surely += [good_event.event_levels, good_event.event_terms]
     printed = Chain(
-        says=f"{_LIKELY}{says}{_WHERE}",
-        changes=(_FIRST_VISITS, *changes),
+        says=f"Where S ≤ 2L², for L = ln(10SAHK/δ), and with probability at least 1 − δ, {says}",
+        changes=changes,
         goal=goal,
         theorem=regret_theorem,
         ranges=RANGES,
@@ -125,10 +128,11 @@ def _chain(says: str, goal: tuple[Formula, ...], *changes: str, sizes: tuple[Exp
         predictable=given.PREDICTABLE,
         example=given.EXAMPLE,
         sizes=sizes,
+        abbreviations=ABBREVIATIONS,
     )
     return replace(
         printed,
-        says=f"{_LIKELY}{says} This is at every size.",
+        says=f"At every size, with probability at least 1 − δ, {says}",
         changes=(_LARGER_BONUS, *printed.changes),
         setting=(*SURE, REPAIRED_GAIN),
         conditions=(*surely, repaired_gain),
@@ -138,7 +142,7 @@ def _chain(says: str, goal: tuple[Formula, ...], *changes: str, sizes: tuple[Exp
 
 CHAINS = {
     "theorem-3.1": _chain(
-        "the regret from a start state drawn from μ is at most an explicit bound after every episode.",
+        "the regret is at most an explicit bound after every episode.",
         (at_most(regret.REGRET, BOUND),),
         _LOWER_ORDER,
         sizes=(S, A, H, K),

@@ -9,7 +9,7 @@ from rposat.errors import InputError
 from rposat.papers.rpo_sat.figures.cell_bonus import BonusCurve
 from rposat.report.page.plot import BLUE, GREEN, INK, ORANGE, PINK, RED, SKY, Plot, positive
 from rposat.report.page.run_plots import Milestone, mark_violations, over_episodes, played
-from rposat.report.page.stored import read
+from rposat.report.stored import read
 from rposat.running.curves import BoundCurve, Curves
 from rposat.running.result import Result
 

@@ -1,0 +1,79 @@
+"""Formulas on one line, as a reader would write them: √(A·t), Σ_{y≤S} P̄[y], x^{3/2}."""
+
+import re
+from typing import Any
+
+from sympy import Expr, Rational
+from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.pretty.pretty_symbology import greek_unicode
+from sympy.printing.str import StrPrinter
+
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_LETTERS = {**greek_unicode, "ell": "ℓ"}
+
+
+def plainly(expression: Expr) -> str:
+    return _Plain().doprint(expression).replace("-", "−")
+
+
+def to_the_power(base: str, power: Expr) -> str:
+    if power.is_Integer and power > 0:
+        return base + str(power).translate(_RAISED) * (power != 1)
+    return f"{base}^{{{plainly(power)}}}"
+
+
+class _Plain(StrPrinter):
+    def _print_Symbol(self, symbol: Any) -> str:
+        name = re.sub("[A-Za-z]+", lambda word: _LETTERS.get(word[0], word[0]), symbol.name)
+        name = re.sub(r"_(\d)$", lambda digit: digit[1].translate(_LOWERED), name)
+        return re.sub(r"\b(\w)bar\b", "\\1\u0304", name).replace("^*", "*")
+
+    def _print_Sum(self, total: Any, sign: str = "Σ") -> str:
+        ranges = ", ".join(
+            f"{self._print(first)}≤" * (first != 1) + f"{self._print(index)}≤{self._print(last)}"
+            for index, first, last in reversed(total.limits)
+        )
+        return f"{sign}_{{{ranges}}}({self._print(total.function)})"
+
+    def _print_Product(self, total: Any) -> str:
+        return self._print_Sum(total, "Π")
+
+    def _print_Abs(self, size: Any) -> str:
+        return f"|{self._print(size.args[0])}|"
+
+    def _print_log(self, logarithm: Any) -> str:
+        return f"ln({self.stringify(logarithm.args, ', ')})"
+
+    def _print_LatticeOp(self, extreme: Any) -> str:
+        return f"{type(extreme).__name__.lower()}({self.stringify(extreme.args, ', ')})"
+
+    def _print_Pow(self, power: Any, rational: bool = False) -> str:
+        return self._print_Mul(power)
+
+    def _print_Mul(self, product: Any) -> str:
+        number, factors = product.as_coeff_mul()
+        powers = [one.args if one.is_Pow else (one, Rational(1)) for one in factors]
+        below = [(base, -power) for base, power in powers if power.is_Rational and power < 0]
+        above = [(base, power) for base, power in powers if not (power.is_Rational and power < 0)]
+        top, bottom = self._factors(abs(number.p), above) or ["1"], self._factors(number.q, below)
+        divisor = "" if not bottom else f"/{bottom[0]}" if len(bottom) == 1 else f"/({'·'.join(bottom)})"
+        return "-" * int(number.p < 0) + "·".join(top) + divisor
+
+    def _factors(self, number: int, powers: list[tuple[Expr, Expr]]) -> list[str]:
+        """Square roots are gathered under one sign."""
+        rooted = [base for base, power in powers if power == Rational(1, 2)]
+        words = [str(number)] * (number != 1)
+        for base, power in powers:
+            if power != Rational(1, 2):
+                bare = base.is_Symbol or base.is_Function or base.is_Indexed or base.is_Integer
+                enclosed = (
+                    base.is_Add or not (bare or power == 1) or (power != 1 and "^" in self._print(base))
+                )
+                words.append(to_the_power(f"({self._print(base)})" if enclosed else self._print(base), power))
+        if len(rooted) == 1:
+            text = self._print(rooted[0])
+            words.append(f"√{text}" if rooted[0].is_Symbol or rooted[0].is_Integer else f"√({text})")
+        elif rooted:
+            words.append(f"√({'·'.join(self.parenthesize(one, PRECEDENCE['Add']) for one in rooted)})")
+        return words

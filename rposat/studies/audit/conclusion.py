@@ -1,0 +1,85 @@
+"""The answer of an audit in a few sentences, computed from its verdicts. Each line is a paragraph."""
+
+from collections.abc import Iterator, Mapping
+
+from rposat.algebra.chain import ChainResult
+from rposat.plugin.outline import Outline
+from rposat.studies.audit.verdicts import Judgement
+
+_MOST_ERRATA = 4
+_BY_VERDICT = {
+    "refuted": "It is false as printed.",
+    "proved": "It is established as printed: its proof is machine-checked.",
+    "supported": "Runs support it, and no fault was found in its proof. That is evidence, not a proof.",
+    "violated": "It is not established: a run breaks the explicit bound that tests it, without refuting it.",
+    "unexercised": "It is not established: no fault was found in its proof, but nothing has tested it.",
+}
+
+
+def conclusion(outline: Outline, found: Mapping[str, Judgement]) -> str:
+    """What the main statement claims, whether it stands as printed and with repairs, and what to change."""
+    asserted = [id for id, one in found.items() if one.verdict != "definition"]
+    if not asserted:
+        return "No statement was judged."
+    # The main statement is the theorem that rests on the most.
+    main = max(asserted, key=lambda id: (id.startswith("theorem"), len(outline.foundations[id])))
+    statement, judged = outline.statements[main], found[main]
+    lines = [f"{statement.title} claims: {statement.says}", _as_printed(outline, main, found)]
+    on_its_path = {main, *outline.foundations[main]}
+    errata = [one for one in outline.errata.values() if on_its_path & {*one.statements}]
+    serious = [one for one in errata if one.kind != "typo"][:_MOST_ERRATA]
+    changes = [f"{one.where}: {first_sentence(one.repair)}" for one in serious]
+    if judged.repaired:
+        lines += _with_repairs(judged.repaired)
+        changes = [*judged.repaired.changes, *changes]
+    elif serious:
+        lines.append("The errata give repairs, but no checked proof joins them.")
+    if changes:
+        lines.append("What the authors must change, most important first:")
+        lines += [f"{number}. {change}" for number, change in enumerate(changes, 1)]
+    return "\n".join(lines)
+
+
+def first_sentence(text: str) -> str:
+    sentence, stop, _ = text.partition(". ")
+    return sentence + stop.strip()
+
+
+def several(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _as_printed(outline: Outline, main: str, found: Mapping[str, Judgement]) -> str:
+    judged = found[main]
+    if not judged.applies:
+        return f"It does not apply. {judged.because}"
+    if judged.verdict == "refuted":
+        return f"{_BY_VERDICT['refuted']} {judged.because}"
+    below = {id: found[id].verdict for id in outline.foundations[main] if id in found}
+    false = [id for id in below if below[id] == "refuted"]
+    gaps = [id for id in (main, *judged.rests_on_gaps) if outline.derivation(id) == "gap" and id not in false]
+    shaky = [id for id in below if below[id] == "violated"]
+    faults = [
+        *[f"uses {several(len(false), 'false statement')}"] * bool(false),
+        *[f"has gaps at {several(len(gaps), 'other' if false else 'statement')}"] * bool(gaps),
+        *[f"uses {several(len(shaky), 'statement')} whose test fails in a run"] * bool(shaky),
+    ]
+    if not faults:
+        return _BY_VERDICT[judged.verdict]
+    if judged.verdict == "proved":
+        return f"It is machine-checked, although its printed proof {' and '.join(faults)}."
+    return f"It is not established as printed: its proof {' and '.join(faults)}. None of that refutes it."
+
+
+def _with_repairs(chain: ChainResult) -> Iterator[str]:
+    if chain.open:
+        yield f"With repairs it is not established: its chain leaves {several(len(chain.open), 'step')} open."
+        return
+    order = f" Its order is {chain.order}" * bool(chain.order)
+    order += f", and the first term leads once {chain.leads_from}" * bool(chain.leads_from) + "." * bool(
+        order
+    )
+    facts = several(len(chain.cited), "textbook fact")
+    yield f"With repairs it is proved, by a machine-checked chain from {facts}. {chain.says}{order}"
+    if chain.as_printed and not chain.as_printed.open:
+        yield f"It is also proved for the unchanged algorithm, under a condition. {chain.as_printed.says}"
