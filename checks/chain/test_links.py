@@ -51,7 +51,8 @@ def test_the_audit_reports_both_versions(audit):
         assert version["order"] == "Õ(√(SAH³K) + √(AH⁴K) + S^{11/4}A^{5/4}H^{11/4}K^{1/4})"
         # (S^{11/4}A^{5/4}H^{11/4} / √(SAH³))⁴
         assert version["leads_from"] == "K ≥ Õ(S⁹A³H⁵)"
-    assert found["changes"][1:] == found["as_printed"]["changes"]
+    assert [one.partition(":")[0] for one in found["changes"]] == ["The bonus", "The theorem"]
+    assert [one.partition(":")[0] for one in found["as_printed"]["changes"]] == ["The theorem"]
     assert "S ≤ 2L²" in found["as_printed"]["says"]
     assert audit.statements["eq-12"].repaired.verdict == "proved"
     assert [link.id for link in audit.links.values() if link.outcome != "proved" or link.unconfirmed] == []

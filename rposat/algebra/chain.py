@@ -7,16 +7,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from sympy import Add, Expr, Indexed, IndexedBase, Lambda, Mul, Symbol, count_ops, sympify
+from sympy import Add, Expr, IndexedBase, Integer, Mul, Symbol, count_ops
 
 from rposat.algebra import facts
+from rposat.algebra.citations import Citations
 from rposat.algebra.kernel import Derivation, Fact, Undecided, at_most
-from rposat.algebra.kernel.building import substituted
-from rposat.algebra.kernel.instances import instance
 from rposat.algebra.kernel.printing import plainly
-from rposat.algebra.kernel.terms import Formula, brief
+from rposat.algebra.kernel.terms import Formula
 from rposat.algebra.orders import leads_from, order_of, written
-from rposat.algebra.premise import Cited, Draw, Premise
+from rposat.algebra.premise import Draw, Premise
 from rposat.algebra.proof import Proof, ProofResult, shared_findings
 
 
@@ -28,6 +27,7 @@ class ChainVersion:
     cited      the textbook facts that are taken on trust, each with its source
     order      of the bound, and `leads_from` the length of run from which its first term is the largest
     goal       the formulas that are proved, and `setting` the definitions that they are about
+    readings   how the setting reads the paper, where the paper is unclear
     instances  what is taken from each textbook fact, and the chance that it fails
     links      the ids of its proofs, with a lemma before those that use it
     """
@@ -40,6 +40,7 @@ class ChainVersion:
     order: str | None = None
     leads_from: str | None = None
     goal: tuple[str, ...] = ()
+    readings: tuple[str, ...] = ()
     setting: tuple[str, ...] = ()
     instances: tuple[str, ...] = ()
     links: tuple[str, ...] = ()
@@ -68,6 +69,7 @@ class Chain:
 
     says: str
     changes: Sequence[str] = ()
+    readings: Sequence[str] = ()
     goal: Sequence[Formula]
     theorem: Proof
     ranges: Mapping[Symbol, Expr]
@@ -120,7 +122,12 @@ class Chain:
             order,
             start,
             goal=tuple(map(self.printed, self.goal)),
-            setting=tuple(f"{one.name}: {self.printed(part)}" for one in self.setting for part in one.parts),
+            readings=tuple(self.readings),
+            setting=(
+                *(f"{one.name}: {self.printed(part)}" for one in self.setting for part in one.parts),
+                f"fixed before the run: {', '.join(['every plain symbol', *map(plainly, self.fixed)])}",
+                f"known before round k, at k: {', '.join(map(plainly, self.predictable)) or 'nothing else'}",
+            ),
             instances=tuple(
                 f"{one.name}: by {one.cited.id}"
                 + f", except with probability {plainly(chance)}" * (chance != 0)
@@ -132,7 +139,12 @@ class Chain:
 
     def _orders(self, meanings: Mapping[Symbol, Expr]) -> tuple[str, str | None]:
         """At the last round, with each symbol that the setting defines written out."""
-        terms = order_of(self.goal[-1].sides[-1].xreplace(dict(self.ranges)).xreplace(meanings), self.sizes)
+        bound = self.goal[-1].sides[-1]
+        for _ in meanings:
+            bound = bound.xreplace(meanings)
+        if bound.free_symbols & meanings.keys():
+            raise Undecided("the symbols of the bound are defined in a circle")
+        terms = order_of(bound.xreplace(dict.fromkeys((facts.k, facts.t), self.sizes[-1])), self.sizes)
         start = written(leads_from(terms), self.sizes)
         return f"Õ({written(terms, self.sizes)})", f"{self.sizes[-1]} ≥ Õ({start})" if start else None
 
@@ -156,24 +168,25 @@ class _Work:
     chain: Chain
     d: Derivation
     open: list[str] = field(default_factory=list)
-    draws: set[Draw] = field(default_factory=set)
-    defined: set[IndexedBase] = field(default_factory=set)
     chances: dict[Premise, Expr] = field(default_factory=dict)
     links: tuple[str, ...] = ()
 
     def run(self) -> None:
         chain, d = self.chain, self.d
-        for premise in chain.setting:
-            with self.step(premise.name):
-                if premise.cited and self.chances.setdefault(premise, self._chance(premise)) != 0:
-                    raise Undecided("it can fail, so it belongs among the events")
+        citations = Citations(d.signs, self._meet, chain.fixed, chain.predictable)
+        for place, premise in enumerate(chain.setting):
+            if premise.cited:
+                with self.step(premise.name):
+                    if citations.chance(premise, chain.setting[:place]) != 0:
+                        raise Undecided("it can fail, so it belongs among the events")
+                    self.chances[premise] = Integer(0)
             self._assume(premise)
         for proof in chain.conditions:
             self._use(proof)
         # No event is assumed yet, so what each one asks for holds on every run.
-        for event in chain.events:
+        for place, event in enumerate(chain.events):
             with self.step(event.name):
-                self.chances[event] = self._chance(event)
+                self.chances[event] = citations.chance(event, [*chain.setting, *chain.events[:place]])
         with self.step("The union bound"):
             d.discharge(at_most(Add(*self.chances.values()), chain.budget))
         for event in chain.events:
@@ -193,7 +206,6 @@ class _Work:
     def _assume(self, premise: Premise) -> None:
         with self.step(premise.name):
             premise.assumed(self.d)
-        self.draws |= {part for part in premise.parts if isinstance(part, Draw)}
 
     def _meet(self, formula: Formula) -> None:
         """It is a fact already, or plain to see once a symbol is written out."""
@@ -224,48 +236,3 @@ class _Work:
         if len(self.open) == before:
             with self.step(proof.id):
                 self.d.use(proof)
-
-    def _chance(self, premise: Premise) -> Expr:
-        """Check that it is an instance of its fact. Return the probability that any copy of it fails."""
-        fact, values, ranges = premise.cited, premise.values, self.d.signs.ranges
-        if fact not in facts.FACTS.values() or fact is None:
-            raise Undecided("it is no instance of a textbook fact")
-        if premise.parts != tuple(instance(self.d.signs, one, values) for one in fact.gives):
-            raise Undecided(f"it is not what {fact.id} gives")
-        outside = {one for value in values.values() for one in sympify(value).free_symbols} & ranges.keys()
-        for index, last in fact.ranges.items():
-            if index in outside or ranges.get(index) != last or values.keys() & {index, *last.free_symbols}:
-                raise Undecided(
-                    f"{fact.id} needs {index} to range from 1 to {last}, and no value to depend on it"
-                )
-        for condition in (instance(self.d.signs, one, values) for one in fact.given):
-            if not isinstance(condition, Draw):
-                self._meet(condition)
-            elif condition not in self.draws:
-                raise Undecided(f"the setting does not say that {condition.in_full()}")
-        self._require_known_in_time(fact, values)
-        for array in fact.defines:
-            self._define(array, values.get(array), outside)
-        chance = substituted(fact.fails, values)
-        if chance.free_symbols & ranges.keys() or chance.has(Indexed):
-            raise Undecided("each copy of an event must have the same chance of failing")
-        return chance * Mul(*(ranges[index] for index in outside))
-
-    def _require_known_in_time(self, fact: Cited, values: Mapping[Any, Any]) -> None:
-        for quantity in (*fact.fixed, *fact.predictable):
-            may_adapt = quantity in fact.predictable
-            for entry in sorted(substituted(quantity, values).atoms(Indexed), key=str):
-                in_time = may_adapt and entry.base in self.chain.predictable and entry.indices[0] == facts.k
-                if not (entry.base in self.chain.fixed or in_time):
-                    when = "before its round" if may_adapt else "before the run"
-                    raise Undecided(f"{fact.id} needs {brief(entry)} to be known {when}")
-
-    def _define(self, array: IndexedBase, value: Any, outside: set[Symbol]) -> None:
-        """The fact says that such an array exists. So each entry of it needs a name of its own."""
-        entry = value.expr if isinstance(value, Lambda) else None
-        if not isinstance(entry, Indexed) or entry.base.assumptions0 != array.assumptions0:
-            raise Undecided(f"{array} must be given a name, with the same assumptions")
-        indices = {index.as_coeff_Add()[1] for index in entry.indices}
-        if entry.base in self.defined or not {*value.variables, *outside} <= indices:
-            raise Undecided(f"it defines {entry} more than once")
-        self.defined.add(entry.base)

@@ -57,7 +57,7 @@ BELLMAN_EQUATION = Cited(
 )
 BELLMAN_OPTIMALITY = Cited(
     "bellman-optimality",
-    "Puterman (1994), Section 4.3",
+    "Puterman (1994), Sections 4.3 and 4.4",
     "Some policy has the least expected cost from every state and step, and no action improves on it.",
     _MDP,
     given=(_IS_LAW,),
@@ -98,9 +98,9 @@ PROJECTION = Cited(
     defines=(policy,),
 )
 
-# A source is sampled in the rounds in which its gate is 1, and the gate may depend on the past. Its first n
-# samples are still independent (Lattimore and Szepesvári 2020, Section 4.6), so a bound for n samples holds
-# at every count that is reached, at the price of a union bound over the K counts.
+# A source is sampled in the rounds in which its gate is 1, and the gate may depend on the past. A bound for n
+# samples still holds for its first n (Lattimore and Szepesvári 2020, Section 4.6). So it holds at every count
+# that is reached, at the price of a union bound over the K counts.
 _n = size[k]
 _SAMPLED = at_most(1, count[k + 1])
 _COUNTED = (at_most(gate[k], 1), *running_total(count[k], gate[k]), *floored(_n, count[k + 1]))
@@ -115,7 +115,7 @@ _CATEGORIES = (
 
 HOEFFDING = Cited(
     "hoeffding",
-    "Hoeffding (1963), Theorem 2",
+    "Hoeffding (1963), Theorem 2, in its form for martingales",
     "The mean of n samples in [0, 1] is within √(x/(2n)) of their expectation.",
     {k: K},
     given=(
@@ -180,7 +180,7 @@ RELATIVE_ENTROPY = Cited(
 _ENTROPY = -estimate[k] * log(ratio[k]) - (1 - estimate[k]) * log(other_ratio[k])
 MIXTURE = Cited(
     "mixture",
-    "Krichevsky and Trofimov (1981), with the inequality of Ville (1939)",
+    "Willems, Shtarkov and Tjalkens (1995), on the Krichevsky–Trofimov mixture, with Ville (1939)",
     "For samples that are 0 or 1, n·kl(empirical, true) is at most ln(2√n/α) at every n at once.",
     {k: K},
     given=(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import combinations, product
 
-from sympy import Expr, Integer, Rational, Symbol, log
+from sympy import Expr, Indexed, Integer, Pow, Product, Rational, Sum, Symbol, exp, log
 
 from rposat.algebra.kernel.numbers import sign_of_number
 from rposat.algebra.kernel.printing import to_the_power
@@ -14,6 +14,8 @@ Powers = tuple[Rational, ...]
 
 def order_of(bound: Expr, sizes: Sequence[Symbol]) -> list[Powers]:
     """The powers of the sizes in each term that matters, with the highest power of the last size first."""
+    if not all(size.is_integer and size.is_positive for size in sizes):
+        raise Undecided("each size must be a positive integer")
     return sorted(_terms(bound, sizes), key=lambda powers: (powers[-1], powers), reverse=True)
 
 
@@ -34,11 +36,7 @@ def written(terms: Iterable[Powers], sizes: Sequence[Symbol]) -> str:
 def _terms(bound: Expr, sizes: Sequence[Symbol]) -> list[Powers]:
     if bound in sizes:
         return [tuple(Integer(bound == size) for size in sizes)]
-    if (bound.is_number and sign_of_number(bound) > 0) or isinstance(bound, log):
-        for part in bound.args if bound.free_symbols else ():
-            _terms(
-                part.subs(dict.fromkeys(part.free_symbols - {*sizes}, 1)), sizes
-            )  # ln(2^K) is no logarithm
+    if (bound.is_number and sign_of_number(bound) > 0) or _is_logarithm(bound):
         return [(Integer(0),) * len(sizes)]
     if bound.is_Add:
         return _largest(term for part in bound.args for term in _terms(part, sizes))
@@ -48,6 +46,13 @@ def _terms(bound: Expr, sizes: Sequence[Symbol]) -> list[Powers]:
     if bound.is_Pow and bound.exp.is_Rational and (bound.exp > 0 or bound.base in sizes):
         return [tuple(bound.exp * power for power in term) for term in _terms(bound.base, sizes)]
     raise Undecided(f"{brief(bound)} has no order in {', '.join(map(str, sizes))}")
+
+
+def _is_logarithm(bound: Expr) -> bool:
+    """Of powers with fixed exponents, so not ln(2^K)."""
+    if not isinstance(bound, log) or bound.has(Indexed, Sum, Product):
+        return False
+    return all(power.as_base_exp()[1].is_number for power in bound.atoms(Pow, exp))
 
 
 def _largest(terms: Iterable[Powers]) -> list[Powers]:

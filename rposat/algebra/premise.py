@@ -14,9 +14,10 @@ from rposat.algebra.kernel.terms import Formula
 
 @dataclass(frozen=True)
 class Draw:
-    """Wherever `gate` is 1, the outcome is random with this mean, given everything that came before it.
+    """Wherever `gate` is 1, the outcome is random with this mean, given the history up to the gate.
 
-    With `by_rounds`, the mean is given only the earlier rounds. Outcomes that are 0 or 1 and add up to 1 are
+    So two outcomes behind one gate, such as a cost and a next state, may depend on each other. With
+    `by_rounds`, the mean is given only the earlier rounds. Outcomes that are 0 or 1 and add up to 1 are
     one draw from the distribution of their means.
     """
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 import pytest
-from sympy import Abs, IndexedBase, Lambda, Rational, Symbol, exp, log, sqrt, symbols
+from sympy import Abs, IndexedBase, Lambda, Rational, Sum, Symbol, exp, log, sqrt, symbols
 
 from rposat.algebra import facts
 from rposat.algebra.chain import Chain, check_chains
-from rposat.algebra.facts import A, H, K, S, a, floored, k, running_total, s
+from rposat.algebra.facts import A, H, K, S, a, floored, h, k, running_total, s
 from rposat.algebra.kernel import Derivation, Undecided, at_most, equal, when
 from rposat.algebra.orders import leads_from, order_of, written
 from rposat.algebra.premise import Draw, Premise, named
@@ -96,6 +96,7 @@ def test_a_chain_names_its_facts_and_its_links():
         (event({facts.mean: 0}), "the setting does not say that side[k, a] has mean 0"),
         (event({facts.level: -x}), "not known to be an admissible value"),
         (event({K: 1}), "needs k to range from 1 to K"),
+        ({"predictable": [side]}, "is drawn in its round"),
         ({"fixed": [], "predictable": [bias]}, "needs bias[a] to be known before the run"),
         ({"setting": [LEVEL, TOTALS, named("", *TOSS.parts[::2])]}, "side[k, a] ≤ 1"),
         ({"setting": [*COINS.setting, CLOSE], "events": []}, "belongs among the events"),
@@ -119,9 +120,7 @@ def test_a_term_of_a_martingale_must_be_known_before_its_round():
     at, worth = IndexedBase("at", integer=True, nonnegative=True), IndexedBase("worth", nonnegative=True)
 
     def opened(term, predictable):
-        drawn = named(
-            "", Draw(at[k, s], bias[s], by_rounds=True), equal(facts.Sum(at[k, s], facts.STATES), 1)
-        )
+        drawn = named("", Draw(at[k, s], bias[s], by_rounds=True), equal(Sum(at[k, s], facts.STATES), 1))
         values = {facts.state: at[k, s], facts.law: bias[s], facts.term: term}
         values = {name: Lambda((k, s), value) for name, value in values.items()}
         azuma = facts.AZUMA.instance("", values | {facts.top: 1, facts.level: x, facts.alpha: delta})
@@ -133,26 +132,52 @@ def test_a_term_of_a_martingale_must_be_known_before_its_round():
     assert not opened(worth[k, s], [worth])
     assert opened(worth[k, s], [])
     assert opened(worth[k + 1, s], [worth])
+    assert opened(Sum(worth[k, s], (k, 1, K)), [worth])
+
+
+def test_one_toss_does_not_count_as_many():
+    once = named("one toss", Draw(side[1, a], bias[a], tossed[k, a]), at_most(side[1, a], 1), TOSS.parts[2])
+    changes = event({facts.sample: Lambda(k, side[1, a])})
+    assert (
+        "is not a new draw in each round"
+        in replace(COINS, setting=[LEVEL, once, TOTALS], **changes).check().open[0]
+    )
+
+
+fresh = IndexedBase("fresh", nonnegative=True)
 
 
 @pytest.mark.parametrize(
-    ("entry", "twice", "reason"),
+    ("point", "entry", "times", "reason"),
     [
-        (side[k, a], False, None),
-        (side[k, a], True, "more than once"),
-        (bias[a], False, "more than once"),
-        (count[k, a], False, "with the same assumptions"),
-        (side[k, a] / 2, False, "must be given a name"),
+        (total[k, a], fresh[k, a], 1, "nothing was concluded"),
+        (fresh[k, a] - 1, fresh[k + 1, a], 1, "nothing was concluded"),
+        (fresh[k, a] - 1, fresh[k, a], 1, "already has a meaning"),
+        (fresh[k, a] - 1, fresh[k + 1, a], 2, "already has a meaning"),
+        (total[k, a], fresh[k, a], 2, "already has a meaning"),
+        (total[k, a], side[k, a], 1, "already has a meaning"),
+        (total[k, a], fresh[a], 1, "more than once"),
+        (total[k, a], count[k, a], 1, "the same assumptions"),
+        (total[k, a], fresh[k, a] / 2, 1, "must be given a name"),
     ],
 )
-def test_a_fact_defines_each_entry_once(entry, twice, reason):
+def test_a_fact_defines_only_what_has_no_meaning_yet(point, entry, times, reason):
+    projected = facts.PROJECTION.instance("", {facts.point: Lambda(a, point), facts.policy: Lambda(a, entry)})
+    assert reason in replace(COINS, setting=[*COINS.setting, *[projected] * times], goal=[]).check().open[0]
+
+
+def test_the_variable_of_a_lambda_does_not_stand_for_an_outer_index():
     projected = facts.PROJECTION.instance(
-        "", {facts.point: Lambda(a, total[k, a]), facts.policy: Lambda(a, entry)}
+        "", {facts.point: Lambda(a, total[k, a]), facts.policy: Lambda(k, fresh[k])}
     )
-    result = replace(
-        COINS, setting=[*COINS.setting, *[projected] * (1 + twice)], example=None, goal=[]
-    ).check()
-    assert reason in result.open[0] if reason else result.open == ("The goal: nothing was concluded",)
+    assert "more than once" in replace(COINS, setting=[*COINS.setting, projected]).check().open[0]
+
+
+def test_the_order_looks_through_every_definition():
+    many = Symbol("M", positive=True)
+    nested = named("", equal(x, log(many)), equal(many, 2**K))
+    assert replace(COINS, sizes=(A, K)).check().order == "Õ(1)"
+    assert replace(COINS, sizes=(A, K), setting=[nested]).check().order is None
 
 
 SIZES = S, H, K
@@ -175,7 +200,10 @@ def test_the_order_keeps_the_terms_that_can_be_largest(bound, order, start):
     assert (written(terms, SIZES), written(leads_from(terms), SIZES)) == (order, start)
 
 
-@pytest.mark.parametrize("bound", [K - S, K / (S + H), exp(K), log(1 + 2**K), K * Symbol("c"), S**K])
+@pytest.mark.parametrize(
+    "bound",
+    [K - S, K / (S + H), exp(K), log(1 + 2**K), log(1 + delta**-S), (H - h + 1) * K, K * Symbol("c"), S**K],
+)
 def test_what_has_no_order_is_refused(bound):
     with pytest.raises(Undecided, match="has no order"):
         order_of(bound, SIZES)

@@ -1,7 +1,25 @@
 """`decide` on inequalities whose truth is textbook, or shown by the values in a comment."""
 
 import pytest
-from sympy import Abs, E, Eq, Function, Ge, Max, Min, Or, Rational, Sum, Symbol, exp, log, sin, sqrt, symbols
+from sympy import (
+    Abs,
+    E,
+    Eq,
+    Function,
+    Ge,
+    Le,
+    Max,
+    Min,
+    Or,
+    Rational,
+    Sum,
+    Symbol,
+    exp,
+    log,
+    sin,
+    sqrt,
+    symbols,
+)
 
 from rposat import InputError, decide
 
@@ -90,3 +108,8 @@ def test_it_says_why_it_does_not_know(goal, given, reason):
 def test_bad_input_is_named(goal, message):
     with pytest.raises(InputError, match=message):
         decide(goal)
+
+
+def test_a_tower_of_exponentials_ends():
+    p = symbols("p", positive=True)
+    assert decide(Le(exp(-exp(p)), p + 1, evaluate=False)).outcome != "refuted"

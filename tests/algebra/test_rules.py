@@ -1,9 +1,9 @@
 """Lemmas, cases, induction and products: what each gives, and what each refuses."""
 
 import pytest
-from sympy import Abs, E, IndexedBase, Lambda, Product, Rational, Sum, symbols
+from sympy import Abs, E, IndexedBase, Lambda, Product, Rational, Sum, log, symbols
 
-from rposat.algebra.kernel import Derivation, Undecided, at_most, counterexample, equal
+from rposat.algebra.kernel import Derivation, Undecided, at_most, counterexample, equal, when
 from rposat.algebra.proof import proof
 
 x, z = symbols("x z", real=True)
@@ -180,3 +180,96 @@ def test_a_case_refutes_nothing():
 
     with pytest.raises(Undecided, match="cannot refute"):
         d.by_cases(at_most(0, 1), at_most(w[i], 0), branch, branch)
+
+
+signed = IndexedBase("signed", real=True)
+NOT_NEGATIVE = at_most(0, Sum(w[i], (i, 1, N)))
+
+
+@proof("long-sum", "", "0 ≤ Σ w, if N ≥ 2")
+def long_sum():
+    d = Derivation()
+    return d.proved(d.supposing(when(at_most(2, N), NOT_NEGATIVE), lambda case, _: case.show(NOT_NEGATIVE)))
+
+
+@proof("sum-and-term", "", "0 ≤ Σ w and 0 ≤ w")
+def sum_and_term():
+    d = Derivation()
+    return d.proved(d.show(NOT_NEGATIVE), d.show(at_most(0, w[i])))
+
+
+def test_a_value_must_fit_at_every_term_of_a_sum():
+    d = Derivation({i: n})
+    d.assume("up to n", at_most(0, signed[i]))
+    assert d.use(long_sum, {w: Lambda(i, signed[i]), N: n})
+    with pytest.raises(Undecided, match="do not cover i from 1 to N"):
+        d.use(long_sum, {w: Lambda(i, signed[i])})
+    with pytest.raises(Undecided, match="admissible"):
+        Derivation().use(sum_and_term, {i: 1, N: 5, w: Lambda(j, 2 - j)})
+
+
+def test_a_conditional_is_applied_only_where_its_condition_is_met():
+    d = Derivation()
+    rule = d.assume("rule", when(at_most(2, n), at_most(x, 0)))
+    with pytest.raises(Undecided):
+        d.apply(rule)
+    with pytest.raises(Undecided, match="must be applied"):
+        d.show(at_most(x, 0), rule)
+    assert d.apply(rule, d.assume("late", at_most(3, n))).left == x
+
+
+def test_a_fact_is_taken_only_within_its_range():
+    d = Derivation({i: n + 1, j: n})
+    small = d.assume("small", at_most(w[i], 1))
+    assert d.at(small, i, j + 1).left == w[j + 1]
+    for outside in (j + 2, j - 1, n + 2):
+        with pytest.raises(Undecided, match="within the range"):
+            d.at(small, i, outside)
+
+
+def test_strong_induction_has_every_earlier_value_and_no_later_one():
+    def attempt(place):
+        d, goal = Derivation({i: n, j: n}), at_most(w[i], 1)
+        first, rule = d.assume("first", at_most(w[1], 1)), d.assume("rule", at_most(w[j + 1], w[place]))
+        step = lambda case, so_far: case.show(at_most(w[j + 1], 1), rule, case.at(so_far, i, place))  # noqa: E731
+        return d.by_induction(goal, i, first, step, up_to=j)
+
+    assert attempt(1).left == attempt(j).left == w[i]
+    with pytest.raises(Undecided, match="within the range"):
+        attempt(n)
+
+
+def test_a_sum_is_above_one_term_only_if_none_is_negative():
+    d = Derivation({i: n})
+    assert d.one_term(Sum(w[i], (i, 1, n))).left == w[i]
+    for total in (Sum(signed[i], (i, 1, n)), Sum(w[i], (i, 1, n - 1))):
+        with pytest.raises(Undecided, match="may be negative, or"):
+            d.one_term(total)
+
+
+def test_sums_are_reordered_and_renamed_only_where_that_is_harmless():
+    d = Derivation()
+    assert d.reordered(Sum(w[i, j], (i, 1, n), (j, 1, N)), j, i).right == Sum(w[i, j], (j, 1, N), (i, 1, n))
+    assert d.renamed(Sum(w[i], (i, 1, n)), j).right == Sum(w[j], (j, 1, n))
+    with pytest.raises(Undecided, match="cannot be put in that order"):
+        d.reordered(Sum(w[i, j], (i, 1, j), (j, 1, N)), j, i)
+    with pytest.raises(Undecided, match="already depends"):
+        d.renamed(Sum(w[i, j], (i, 1, n)), j)
+
+
+def test_only_an_equality_rewrites_and_it_takes_both_sides():
+    d = Derivation()
+    below = d.assume("below", at_most(a, b))
+    for attempt in (lambda: d.rewritten(a**2, below), lambda: d.squeezed(equal(a, b), below)):
+        with pytest.raises(Undecided):
+            attempt()
+    assert d.rewritten(a**2, d.squeezed(equal(a, b), below, d.assume("above", at_most(b, a)))).right == b**2
+
+
+@pytest.mark.parametrize("value", [Rational(1, 100), Rational(1, 2), Rational(9, 10), 2, 50])
+def test_the_parabola_is_below_the_logarithm(value):
+    fact = Derivation().log_parabola(value, min(value, 1))
+    assert fact.right == log(value)
+    assert float(fact.left) < float(fact.right)
+    with pytest.raises(Undecided):
+        Derivation().log_parabola(value, min(value, 1) + Rational(1, 100))

@@ -82,7 +82,7 @@ def _replaced(formula: Any, value: dict[Expr, Expr]) -> Any:
 
 
 def _test(formula: Any, symbols: Sequence[Expr]) -> Callable[[Sequence[Any]], bool]:
-    bounded_exp = {"exp": lambda x: mpmath.exp(min(x, 10**6))}
+    bounded_exp = {"exp": lambda x: mpmath.exp(max(min(x, 10**6), -(10**6)))}
     function = lambdify(symbols, formula, [bounded_exp, "mpmath"], docstring_limit=0)
 
     def test(point: Sequence[Any]) -> bool:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sympy import Expr, Indexed, Symbol, preorder_traversal
+from sympy import Expr, Indexed, Product, Sum, Symbol
 
 from rposat.algebra.kernel.building import substituted
-from rposat.algebra.kernel.signs import Signs
+from rposat.algebra.kernel.signs import Signs, without_outer_sum
 from rposat.algebra.kernel.terms import Undecided, brief
 from rposat.algebra.kernel.values import fits
 
@@ -30,9 +30,22 @@ def require_fit(signs: Signs, symbol: Expr, value: Expr) -> None:
 
 
 def _require_admissible(signs: Signs, expression: Expr, values: Mapping[Any, Any]) -> None:
-    for part in preorder_traversal(expression):
-        if isinstance(part, Indexed) and part.base in values:
-            require_fit(signs, part, substituted(part, values))
+    _require_entries_fit(signs, expression, values)
     for symbol in expression.free_symbols & values.keys():
         if isinstance(symbol, Symbol):
             require_fit(signs, symbol, substituted(symbol, values))
+
+
+def _require_entries_fit(signs: Signs, part: Expr, values: Mapping[Any, Any]) -> None:
+    """Inside a sum, an entry must fit at every value of the sum's own index."""
+    inside = part.args
+    if isinstance(part, Sum | Product):
+        body, (index, first, last) = without_outer_sum(part)
+        inside = (last,)
+        if any(entry.base in values for entry in body.atoms(Indexed)):
+            signs.require_range((index, first, substituted(last, values)))
+            _require_entries_fit(signs, body, {old: new for old, new in values.items() if old != index})
+    elif isinstance(part, Indexed) and part.base in values:
+        require_fit(signs, part, substituted(part, values))
+    for one in inside:
+        _require_entries_fit(signs, one, values)

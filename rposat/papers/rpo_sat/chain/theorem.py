@@ -1,6 +1,7 @@
 """The links put together: the induction over episodes, and the theorem for each version of the algorithm."""
 
 from dataclasses import replace
+from typing import Any
 
 from sympy import Expr, Rational
 
@@ -8,7 +9,6 @@ from rposat.algebra.chain import Chain
 from rposat.algebra.facts import SUCCESSORS, s
 from rposat.algebra.kernel import Derivation, Fact, Finding, at_most, equal
 from rposat.algebra.kernel.instances import put_in
-from rposat.algebra.kernel.terms import Formula
 from rposat.algebra.monotone import raised
 from rposat.algebra.premise import named
 from rposat.algebra.proof import proof
@@ -108,44 +108,57 @@ def repaired_gain(times: Expr = 1) -> Finding:
 
 
 _LARGER_BONUS = "The bonus: in the last part of term (iv), put S^{7/4} for S^{3/2}, or else assume S ≤ 2L²."
-_LOWER_ORDER = "The theorem: in the lower-order term, put S^{11/4}H^{11/4} for S^{5/2}H^{3/2}."
+_READINGS = (
+    "A cell with fewer than two visits gets the classic bonus, since term (iii) is undefined there.",
+    "The cap on the bonus is that of line 8, and T is HK.",
+    "The step η is c/√(AH²k), for a constant c from ½ to 1.",
+    "Line 4 counts episode k before line 9 computes Q^k, as printed. The lagged order is not covered.",
+    "With a random start state, the regret is averaged over it. The paper's start is fixed.",
+)
+_SURELY = (
+    *(bookkeeping.logarithms, bookkeeping.counts, bookkeeping.ranges),
+    *(good_event.event_levels, good_event.event_terms),
+)
+_PRINTED = Chain(
+    says="Where S ≤ 2L², for L = ln(10SAHK/δ), the regret from a fixed start is at most an explicit bound "
+    "with probability 1 − δ. Any K above exp(√(S/2)) meets that, so the paper's “large K” can cover it.",
+    changes=("The theorem: in the lower-order term, put H^{11/4} for H^{3/2}, or take K large enough.",),
+    readings=_READINGS,
+    goal=(at_most(regret.REGRET, BOUND),),
+    theorem=regret_theorem,
+    ranges=RANGES,
+    setting=(*SURE, PRINTED_GAIN),
+    conditions=(*_SURELY, printed_gain),
+    events=EVENTS,
+    budget=delta,
+    fixed=given.FIXED,
+    predictable=given.PREDICTABLE,
+    example=given.EXAMPLE,
+    sizes=(S, A, H, K),
+    abbreviations=ABBREVIATIONS,
+)
+_REPAIRED = replace(
+    _PRINTED,
+    says="At every size and every K, the regret from a fixed start is at most an explicit bound with "
+    "probability 1 − δ.",
+    changes=(_LARGER_BONUS, "The theorem: in the lower-order term, put S^{11/4}H^{11/4} for S^{5/2}H^{3/2}."),
+    setting=(*SURE, REPAIRED_GAIN),
+    conditions=(*_SURELY, repaired_gain),
+    as_printed=_PRINTED,
+)
 
 
-def _chain(says: str, goal: tuple[Formula, ...], *changes: str, sizes: tuple[Expr, ...] = ()) -> Chain:
-    surely = [bookkeeping.logarithms, bookkeeping.counts, bookkeeping.ranges]
-    surely += [good_event.event_levels, good_event.event_terms]
-    printed = Chain(
-        says=f"Where S ≤ 2L², for L = ln(10SAHK/δ), and with probability at least 1 − δ, {says}",
-        changes=changes,
-        goal=goal,
-        theorem=regret_theorem,
-        ranges=RANGES,
-        setting=(*SURE, PRINTED_GAIN),
-        conditions=(*surely, printed_gain),
-        events=EVENTS,
-        budget=delta,
-        fixed=given.FIXED,
-        predictable=given.PREDICTABLE,
-        example=given.EXAMPLE,
-        sizes=sizes,
-        abbreviations=ABBREVIATIONS,
-    )
-    return replace(
-        printed,
-        says=f"At every size, with probability at least 1 − δ, {says}",
-        changes=(_LARGER_BONUS, *printed.changes),
-        setting=(*SURE, REPAIRED_GAIN),
-        conditions=(*surely, repaired_gain),
-        as_printed=printed,
-    )
+def _of_the_sandwich(chain: Chain, where: str, **others: Any) -> Chain:
+    says = f"{where}, 0 ≤ c + P·V^k − Q^k ≤ 2b at every cell and episode, with probability 1 − δ."
+    return replace(chain, says=says, goal=stability.SANDWICH.formulas, sizes=(), **others)
 
 
 CHAINS = {
-    "theorem-3.1": _chain(
-        "the regret is at most an explicit bound after every episode.",
-        (at_most(regret.REGRET, BOUND),),
-        _LOWER_ORDER,
-        sizes=(S, A, H, K),
+    "theorem-3.1": _REPAIRED,
+    "eq-12": _of_the_sandwich(
+        _REPAIRED,
+        "At every size",
+        changes=(_LARGER_BONUS,),
+        as_printed=_of_the_sandwich(_PRINTED, "Where S ≤ 2L², for L = ln(10SAHK/δ)", changes=()),
     ),
-    "eq-12": _chain("0 ≤ c + P·V^k − Q^k ≤ 2b at every cell and episode.", stability.SANDWICH.formulas),
 }
