@@ -17,6 +17,7 @@ from rposat.algebra.kernel.terms import Formula
 from rposat.algebra.orders import leads_from, order_of, written
 from rposat.algebra.premise import Draw, Premise
 from rposat.algebra.proof import Proof, ProofResult, shared_findings
+from rposat.algebra.worked import Worked, worked
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class ChainVersion:
     order      of the bound, and `leads_from` the length of run from which its first term is the largest
     goal       the formulas that are proved, and `setting` the definitions that they are about
     readings   how the setting reads the paper, where the paper is unclear
+    events     the formulas that hold unless the run is unlucky
     instances  what is taken from each textbook fact, and the chance that it fails
     links      the ids of its proofs, with a lemma before those that use it
     """
@@ -42,6 +44,7 @@ class ChainVersion:
     goal: tuple[str, ...] = ()
     readings: tuple[str, ...] = ()
     setting: tuple[str, ...] = ()
+    events: tuple[str, ...] = ()
     instances: tuple[str, ...] = ()
     links: tuple[str, ...] = ()
 
@@ -125,9 +128,14 @@ class Chain:
             readings=tuple(self.readings),
             setting=(
                 *(f"{one.name}: {self.printed(part)}" for one in self.setting for part in one.parts),
+                *(
+                    f"short form: {plainly(Symbol(name))} = {plainly(long)}"
+                    for name, long in self.abbreviations.items()
+                ),
                 f"fixed before the run: {', '.join(['every plain symbol', *map(plainly, self.fixed)])}",
                 f"known before round k, at k: {', '.join(map(plainly, self.predictable)) or 'nothing else'}",
             ),
+            events=tuple(f"{one.name}: {self.printed(part)}" for one in self.events for part in one.parts),
             instances=tuple(
                 f"{one.name}: by {one.cited.id}"
                 + f", except with probability {plainly(chance)}" * (chance != 0)
@@ -149,16 +157,28 @@ class Chain:
         return f"Õ({written(terms, self.sizes)})", f"{self.sizes[-1]} ≥ Õ({start})" if start else None
 
 
-def check_chains(chains: Mapping[str, Chain]) -> tuple[dict[str, ChainResult], dict[str, ProofResult]]:
-    """Each chain's result, and that of every proof beneath them, with a lemma before those that use it."""
-    return Context().run(_checked_afresh, chains)
+@dataclass(frozen=True)
+class CheckedChains:
+    """`links` are the proofs beneath the chains, with a lemma before those that use it."""
+
+    results: Mapping[str, ChainResult] = field(default_factory=dict)
+    links: Mapping[str, ProofResult] = field(default_factory=dict)
+    worked: Mapping[str, Worked] = field(default_factory=dict)
 
 
-def _checked_afresh(chains: Mapping[str, Chain]) -> tuple[dict[str, ChainResult], dict[str, ProofResult]]:
+def check_chains(chains: Mapping[str, Chain], *, write_out: bool = False) -> CheckedChains:
+    """With `write_out`, each link is also written out line by line."""
+    return Context().run(_checked_afresh, chains, write_out)
+
+
+def _checked_afresh(chains: Mapping[str, Chain], write_out: bool) -> CheckedChains:
     with shared_findings() as found:
         results = {id: chain.check() for id, chain in chains.items()}
-        links = sorted((one.check() for one in list(found)), key=lambda link: len(link.uses))
-    return results, {link.id: link for link in links}
+        links = sorted(found, key=lambda link: len(found[link].uses))
+        lines = {link.id: worked(link, next(iter(chains.values())).shortened) for link in links if write_out}
+        return CheckedChains(
+            results, {link.id: link.check() for link in links}, {id: one for id, one in lines.items() if one}
+        )
 
 
 @dataclass

@@ -1,28 +1,78 @@
 """The command line. Commands import the harness only when they run, so that --help is instant."""
 
 import io
+import re
 import sys
+from collections.abc import Callable
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from rposat.cli import mutants, paper, reports, runs, studies, suites
 from rposat.default import DEFAULT_PAPER
 from rposat.errors import InputError, printable
 
+_SMALL = "river-swim:states=3,horizon=3"
+# Each command with an example, by job. The main ones come first.
+JOBS: dict[str, dict[Callable[..., None], str]] = {
+    "Audit a paper": {
+        paper.audit: "--out audit",
+        paper.explain: "theorem-3.1 audit",
+        reports.report: "audit --figures pdf",
+    },
+    "Test an implementation": {
+        runs.run: f"{_SMALL} --episodes auto",
+        runs.check: "my_trace.npz --mdp my_mdp.json",
+        suites.gate: "--agent my_agent.py:MyAgent",
+    },
+    "Look for a counterexample": {
+        paper.falsify: "reference-bound-printed",
+        paper.replay: "reference-bound-printed.witness.json",
+        runs.snapshot: "random:states=10,actions=4,horizon=10 --out late.npz",
+    },
+    "Measure": {
+        studies.compare: "bandit --episodes 2e4",
+        studies.calibrate: "--runs 300",
+        suites.sweep: "grid.toml",
+        mutants.mutants: "",
+    },
+    "Look something up": {paper.claims: "", runs.solve: _SMALL},
+}
+
+
+def _summary(command: Callable[..., None]) -> str:
+    return re.split(r"\.(?:\s|$)", command.__doc__ or "")[0]
+
+
+def _example(command: Callable[..., None], arguments: str) -> str:
+    return f"rposat {command.__name__} {arguments}".rstrip()
+
+
+class _ByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for job, commands in JOBS.items():
+            with formatter.section(job):
+                for command, arguments in commands.items():
+                    formatter.write(f"  {command.__name__:<11}{_summary(command)}\n")
+                    formatter.write(f"{'':15}$ {_example(command, arguments)}\n")
+
+
 app = typer.Typer(
+    cls=_ByJob,
     help="Check a paper on tabular RL, and your implementation of it, on exactly solved MDPs. "
     f"The paper is {DEFAULT_PAPER}, unless --paper names another.",
     epilog="Exit codes: 0 all is well; 1 a violation or a changed verdict; 2 bad input; "
-    "3 nothing violated, but a required claim was vacuous or skipped.",
+    "3 inconclusive, since a required claim was not put to the test.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for module in (paper, runs, suites, mutants, studies, reports):
-    for command in module.COMMANDS:
-        app.command(short_help=(command.__doc__ or "").partition(". ")[0].rstrip("."))(command)
+for commands in JOBS.values():
+    for command, arguments in commands.items():
+        app.command(epilog=f"\b\nExample: {_example(command, arguments)}")(command)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -36,6 +36,3 @@ def mutants(
     options.finish(
         outcome, partial(show_mutation, in_full=bool(names), flags=loaded.words), as_json, out, loaded
     )
-
-
-COMMANDS = (mutants,)

@@ -76,7 +76,7 @@ Require = Annotated[
     list[str] | None,
     Option(metavar="ID,…", help="The claims that must be exercised, in place of the spec's; or none."),
 ]
-From = Annotated[Path | None, Option("--from", metavar="SNAPSHOT", help="Start from this snapshot file.")]
+Verbose = Annotated[bool, Option("--verbose", "-v", help="Print everything, with the full tables.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Processes to use. By default, one for each core.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
 

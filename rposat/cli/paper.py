@@ -10,6 +10,7 @@ from typer import Argument, Exit, Option
 
 from rposat.cli import options
 from rposat.cli.options import finish, print_json
+from rposat.errors import InputError
 
 Id = Annotated[
     str, Argument(metavar="ID", help="A statement, as lemma-4.3 or eq-12, or a claim, as optimism.")
@@ -26,9 +27,13 @@ def audit(
     half_step: options.HalfStep = False,
     workers: options.Workers = None,
     out: options.Out = None,
+    verbose: options.Verbose = False,
     as_json: options.Json = False,
 ) -> None:
-    """Audit the paper: a computed verdict for every numbered statement, for its own agent or for --agent."""
+    """Say whether the paper's main theorem stands, and what must change.
+
+    It computes a verdict for every numbered statement, for the paper's own agent or for --agent.
+    """
     import rposat
     from rposat.report.audit import show_audit
     from rposat.report.console import progress_bar
@@ -50,26 +55,41 @@ def audit(
             workers=workers,
             progress=progress,
         )
-    finish(outcome, show_audit, as_json, out, loaded)
+    finish(outcome, partial(show_audit, verbose=verbose, folder=out), as_json, out, loaded)
 
 
 def explain(
-    id: Id, paper: options.Paper = None, workers: options.Workers = None, as_json: options.Json = False
+    id: Id,
+    results: Annotated[
+        Path | None,
+        Argument(metavar="[AUDIT]", help="A finished audit's folder. Without it, the evidence is computed."),
+    ] = None,
+    paper: options.Paper = None,
+    workers: options.Workers = None,
+    verbose: options.Verbose = False,
+    as_json: options.Json = False,
 ) -> None:
-    """Show a statement or claim: its formula, premises, verdict, witness and repair."""
+    """Show one statement or claim, with its evidence and repair."""
     import rposat
     from rposat.report.console import progress_bar
     from rposat.report.explanation import explanation_document, show_explanation
+    from rposat.report.stored import read
+    from rposat.report.stored_audit import StoredAudit, finished_audit
 
-    loaded = options.chosen_paper(paper)
+    with redirect_stdout(sys.stderr):  # importing the user's file may print
+        document, loaded = finished_audit(results, paper) if results else ({}, options.chosen_paper(paper))
     id = loaded.outline.find(id, loaded.catalogue.claims)
-    with progress_bar("Checking its evidence") as progress:
-        outcome = rposat.audit([id], paper=loaded, workers=workers, progress=progress)
+    if not results:
+        with progress_bar("Checking its evidence") as progress:
+            document = rposat.audit([id], paper=loaded, workers=workers, progress=progress).to_json()
+    audit = read(StoredAudit, document, where=str(results))
+    if id in loaded.outline.statements and id not in audit.statements:
+        raise InputError(f"The audit in {results} did not judge {id}. Leave the folder out, to judge it now.")
     if as_json:
-        print_json(explanation_document(id, outcome))
+        print_json(explanation_document(id, loaded, document))
     else:
-        show_explanation(id, outcome)
-    raise Exit(1 if outcome.failures else 0)
+        show_explanation(id, loaded, audit, verbose)
+    raise Exit(1 if audit.failures else 0)
 
 
 def claims(paper: options.Paper = None, as_json: options.Json = False) -> None:
@@ -175,6 +195,3 @@ def replay(
             progress=progress,
         )
     finish(outcome, show_replay, as_json)
-
-
-COMMANDS = (audit, explain, claims, falsify, replay)

@@ -1,6 +1,5 @@
 """The command that draws stored results again."""
 
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -34,13 +33,13 @@ def report(
 ) -> None:
     """Draw the HTML report of stored results, without running anything."""
     from rposat.files import read_json
-    from rposat.report.folder import PAGE, RESULTS, write_figures, write_page
+    from rposat.report.folder import PAGE, results_file, write_figures, write_page
     from rposat.report.page.render import page_for
     from rposat.report.page.run_page import run_page
     from rposat.report.page.wording import slug
     from rposat.report.stored_audit import StoredAudit
 
-    path = results / RESULTS if os.path.isdir(results) else results  # noqa: PTH112 (False for a bad name)
+    path = results_file(results)
     page, folder = page_for(read_json(path), where=str(path), paper=paper), out or path.parent
     if run is not None:
         if not isinstance(page.judged, StoredAudit) or not page.judged.runs:
@@ -51,6 +50,3 @@ def report(
     write_page(page, folder / PAGE)
     if figures:
         write_figures(page, folder / "figures", "svg" if figures == FigureKind.SVG else "pdf")
-
-
-COMMANDS = (report,)

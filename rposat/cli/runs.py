@@ -45,7 +45,7 @@ def run(
         Option(
             metavar="K",
             help=(
-                "Episodes to play, as 200000 or 2e5. "
+                "Episodes to play, as 200000 or 2e5; or auto, for enough to exercise every required claim. "
                 "By default 1e6; 2e4 for a Python agent; from a snapshot, up to 5,000."
             ),
         ),
@@ -56,7 +56,10 @@ def run(
     paper: options.Paper = None,
     agent: options.Agent = None,
     rewards: options.Rewards = False,
-    snapshot: options.From = None,
+    snapshot: Annotated[
+        Path | None,
+        Option("--from", metavar="SNAPSHOT", help="Start from this snapshot file. With auto, one is built."),
+    ] = None,
     horizon: options.Horizon = None,
     start: options.Start = None,
     seed: options.Seed = 0,
@@ -71,6 +74,7 @@ def run(
     require: options.Require = None,
     record: Annotated[Path | None, Option(metavar="DIR", help="Write the trace to this folder.")] = None,
     out: options.Out = None,
+    verbose: options.Verbose = False,
     as_json: options.Json = False,
 ) -> None:
     """Play an agent on an MDP, and check every claim at every episode."""
@@ -84,7 +88,7 @@ def run(
         episodes,
         paper=loaded,
         agent=options.chosen_agent(agent, rewards, loaded),
-        snapshot=snapshot,
+        snapshot={} if snapshot and str(snapshot) == "auto" and not snapshot.is_file() else snapshot,
         rng=seed,
         delta=delta,
         bonus_scale=bonus_scale,
@@ -98,7 +102,7 @@ def run(
         stop_after=stop_after,
         record=record,
     )
-    _judge(play, loaded, as_json, out)
+    _judge(play, loaded, as_json, out, verbose)
 
 
 def check(
@@ -115,7 +119,9 @@ def check(
         str | None, Option(metavar="N", help="The run was meant to stop after N episodes, before K.")
     ] = None,
     paper: options.Paper = None,
-    snapshot: options.From = None,
+    snapshot: Annotated[
+        Path | None, Option("--from", metavar="SNAPSHOT", help="The snapshot file that the run started from.")
+    ] = None,
     horizon: options.Horizon = None,
     start: options.Start = None,
     delta: Annotated[float | None, Option(help="δ, the probability of failure.")] = None,
@@ -132,6 +138,7 @@ def check(
     extra_claims: options.ExtraClaims = None,
     require: options.Require = None,
     out: options.Out = None,
+    verbose: options.Verbose = False,
     as_json: options.Json = False,
 ) -> None:
     """Check a run that any implementation recorded. Settings default to the trace's, or to those of run."""
@@ -158,13 +165,13 @@ def check(
         extra_claims=extra_claims or (),
         require=require or None,
     )
-    _judge(play, loaded, as_json, out)
+    _judge(play, loaded, as_json, out, verbose)
 
 
-def _judge(play: Callable[..., Any], paper: Any, as_json: bool, out: Path | None) -> None:
+def _judge(play: Callable[..., Any], paper: Any, as_json: bool, out: Path | None, verbose: bool) -> None:
     """With no `paper`, it is the installed one that the trace names."""
-    from rposat.report.claims import show_result
     from rposat.report.console import progress_bar
+    from rposat.report.run import show_result
     from rposat.running.interrupts import Interrupted
 
     options.prepare(out)
@@ -174,7 +181,7 @@ def _judge(play: Callable[..., Any], paper: Any, as_json: bool, out: Path | None
     except Interrupted as interruption:
         result = interruption.result
     paper = paper or options.chosen_paper(result.paper)
-    finish(result, partial(show_result, paper=paper), as_json, out, paper)
+    finish(result, partial(show_result, paper=paper, verbose=verbose), as_json, out, paper)
 
 
 def snapshot(
@@ -251,6 +258,3 @@ def snapshot(
             owing = [name for name, agent in loaded.agents.items() if agent.spec == spec]
             words += ["--agent", owing[0]] if owing else ["--spec", spec]
         say(f"Run from it with: {command('run', *words)}")
-
-
-COMMANDS = (run, check, solve, snapshot)

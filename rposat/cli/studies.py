@@ -181,6 +181,3 @@ def _measured(
     if csv is not None:
         write_csv(csv, outcome.rows(), columns)
     return outcome
-
-
-COMMANDS = (compare, calibrate)

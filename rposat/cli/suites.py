@@ -99,6 +99,3 @@ def sweep(
         )
     write_csv(out / "results.csv", outcome.rows(), COLUMNS)
     finish(outcome, show_sweep, as_json, out, outcome.paper)
-
-
-COMMANDS = (gate, sweep)

@@ -10,6 +10,7 @@ EXTRAS = {
     "readings": "the flags of the settings that the default agent can follow either way",
     "review": "(result, trial, monitor, advise) adds advice to a result",
     "hints": "(result, trial, again, guessed_length) names the causes of violations",
+    "invariants": "maps a heading to claims that a run's summary counts together",
     "curves": "makes an object whose add(run, stretches) keeps more curves, and whose fields() gives them",
     # Studies
     "chains": "for a statement's id, the rposat.algebra.chain.Chain that proves it with repairs",
@@ -20,8 +21,7 @@ EXTRAS = {
     "crossover": "a module whose measure and gathered add a study to compare",
     # Views
     "symbols": "maps a symbol, or several with commas, to its meaning in words",
-    "notation": "lines of LaTeX that define the symbols of the statements",
     "templates": "a folder whose paper.html has macros for the report",
-    "figures": "a module with MILESTONES, TIMELINE_CAPTION and overview, for the report",
+    "figures": "a module with MILESTONES, TIMELINE_CAPTION, overview, SIDES and LAST_LINKS, for the report",
     "remarks": "(outcome) prints more of an audit or a comparison in the terminal",
 }

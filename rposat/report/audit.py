@@ -1,13 +1,23 @@
 """The audit in the terminal."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from pathlib import Path
 
-from rposat.plugin.statements import Cause
-from rposat.report.claims import show_outcomes, show_remarks, show_verdict, show_violations
+from rposat.report.claims import (
+    READING,
+    counted,
+    show_outcomes,
+    show_remarks,
+    show_verdict,
+    show_violations,
+    verdict_style,
+)
 from rposat.report.console import coloured, say, show_table
+from rposat.report.stored_audit import self_check
 from rposat.running.commands import command
+from rposat.running.result import ALL_WELL, UNEXERCISED
 from rposat.studies.audit.agent_findings import AgentAudit
+from rposat.studies.audit.conclusion import main_statement
 from rposat.studies.audit.findings import Audit
 
 INHERITED = {
@@ -15,67 +25,113 @@ INHERITED = {
     "carries over": "these carry over, as nothing that they rest on has changed",
     "needs a new argument": "these need a new argument, as they rest on something that has changed",
 }
-READING = (
-    "The verdict is computed from proofs, witnesses and runs. The derivation is our reading of the printed "
-    "argument."
-)
 
 
-def show_audit(audit: Audit) -> None:
-    if isinstance(audit, AgentAudit):
-        _show_agent_audit(audit)
-        return
-    episodes = sum(run.episodes for run in audit.runs.values())
-    from_snapshots = sum(run.from_episode > 0 for run in audit.runs.values())
-    say(f"Claims, at every one of {episodes:,} episodes in {len(audit.runs)} runs", "bold")
-    if from_snapshots:
-        say(f"{from_snapshots} of them start from snapshots, which no run need reach.")
-    show_outcomes(audit.claims, audit.paper)
+def show_audit(audit: Audit, verbose: bool = False, folder: Path | None = None) -> None:
+    """`folder` is where its results are being written."""
     if audit.partial:
+        _show_claims(audit)
         show_failures(audit)
         show_verdict(audit.verdict, audit.exit_code)
         return
+    paper = audit.paper.declared
+    say(", ".join(filter(None, [paper.title, paper.citation])), "bold")
+    say()
+    for paragraph in audit.conclusion.split("\n"):
+        say(paragraph, indent=2 * paragraph[:1].isdigit())
+    if isinstance(audit, AgentAudit):
+        _show_agent_audit(audit, verbose)
+    else:
+        _show_findings(audit)
+        if verbose:
+            _show_evidence(audit)
     show_failures(audit)
+    say()
+    if paper.caveat:
+        say(paper.caveat, "dim")
+    _show_where_next(audit, verbose, folder)
+    if audit.exit_code == ALL_WELL and not isinstance(audit, AgentAudit):
+        say(self_check(audit.verdict, audit.exit_code), "dim")
+    else:
+        say(audit.verdict, verdict_style(audit.exit_code))
+
+
+def _show_findings(audit: Audit) -> None:
+    found, statements = audit.statements, audit.paper.outline.statements
+
+    def titles(ids: Iterable[str]) -> str:
+        return ", ".join(statements[id].title for id in ids)
+
+    refuted = [id for id in found if found[id].verdict == "refuted"]
+    say()
+    if audit.causes:
+        say("False as printed, by cause", "bold")
+    for cause in audit.causes:
+        say(f"{titles(cause.statements)}: {cause.says}", indent=2)
+    standing = [id for id in found if id not in refuted]
+    for heading, ids in {
+        "False, with no cause given" if audit.causes else "False as printed": [
+            id for id in refuted if not any(id in cause.statements for cause in audit.causes)
+        ],
+        "Broken in a run, though not refuted": [id for id in standing if found[id].verdict == "violated"],
+        "Gaps in the printed proof": [id for id in standing if found[id].derivation == "gap"],
+    }.items():
+        if ids:
+            say(f"{heading}: {titles(ids)}.")
+    say(f"Statements, as printed: {counted(one.verdict for one in found.values()) or 'none'}.")
+    if audit.exit_code == UNEXERCISED:
+        _show_unexercised(audit)
+
+
+def _show_evidence(audit: Audit) -> None:
+    _show_claims(audit)
     show_remarks(audit, audit.paper)
     say()
     _show_statements(audit)
     say()
-    refuted = [id for id, found in audit.statements.items() if found.verdict == "refuted"]
-    if audit.causes:
-        _show_causes(audit.causes, refuted)
-        say()
-    say(f"Statements: {counted(found.verdict for found in audit.statements.values())}.")
-    if audit.proofs:
-        say(f"Symbolic proofs: {counted(proof.outcome for proof in audit.proofs.values())}.")
+    for name, proofs in (("Symbolic proofs", audit.proofs), ("Links of the chain", audit.links)):
+        if proofs:
+            say(f"{name}: {counted(proof.outcome for proof in proofs.values())}.")
     if audit.witnesses:
         replaying = sum(found.confirmed for found in audit.witnesses.values())
         say(f"Witnesses: {replaying} of {len(audit.witnesses)} replay.")
+    if audit.exit_code != UNEXERCISED:
+        _show_unexercised(audit)
+
+
+def _show_unexercised(audit: Audit) -> None:
     if audit.unexercised:
         hint = " --deep runs longer." * (not audit.deep and "deep" in audit.paper.declared.suites)
         say(f"Never exercised with S, A, H ≥ 2: {', '.join(audit.unexercised)}.{hint}")
-    if audit.statements and audit.paper.words is not None:
-        explain = command("explain", (refuted or audit.judged)[0], *audit.paper.words)
-        say(f"For the evidence, finding and repair of any of these: {explain}")
-    show_verdict(audit.verdict, audit.exit_code)
 
 
-def _show_causes(causes: Sequence[Cause], refuted: Sequence[str]) -> None:
-    say("Refuted as printed, by cause", "bold")
-    for number, cause in enumerate(causes, start=1):
-        say(f"{number}. {cause.says}", indent=2)
-        say(", ".join(cause.statements), indent=5)
-    if others := [id for id in refuted if not any(id in cause.statements for cause in causes)]:
-        say(f"With no cause given: {', '.join(others)}", indent=2)
-
-
-def _show_agent_audit(audit: AgentAudit) -> None:
+def _show_claims(audit: Audit) -> None:
     episodes = sum(run.episodes for run in audit.runs.values())
-    say(f"{audit.agent}, spec {audit.spec.name}: {episodes:,} episodes in {len(audit.runs)} runs", "bold")
+    from_snapshots = sum(run.from_episode > 0 for run in audit.runs.values())
+    say()
+    say(f"Claims, at every one of {episodes:,} episodes in {len(audit.runs)} runs", "bold")
+    if from_snapshots:
+        say(f"{from_snapshots} of them start from snapshots, which no run need reach.")
     show_outcomes(audit.claims, audit.paper)
-    show_failures(audit)
+
+
+def _show_where_next(audit: Audit, verbose: bool, folder: Path | None) -> None:
+    main = main_statement(audit.paper.outline, audit.statements)
+    # Without a folder, `explain` would gather the evidence for the paper's own agent.
+    if main and audit.paper.words is not None and (folder or not isinstance(audit, AgentAudit)):
+        explain = command("explain", main, *[str(folder)] * bool(folder), *audit.paper.words)
+        say(f"For the evidence on any statement: {explain}")
+    hints = ["--verbose prints the tables."] * (not verbose)
+    if hints := hints + ["--out DIR writes a report, with the evidence."] * (not folder):
+        say(" ".join(hints))
+
+
+def _show_agent_audit(audit: AgentAudit, verbose: bool) -> None:
+    if verbose:
+        _show_claims(audit)
     found, theirs = audit.statements, audit.reference.paper.algorithm
     if audit.is_of_a_follow_up:
-        _show_follow_up(audit)
+        _show_follow_up(audit, verbose)
     changed = [
         (id, coloured(was), coloured(found[id].verdict), found[id].because)
         for id, was in audit.changed.items()
@@ -91,8 +147,10 @@ def _show_agent_audit(audit: AgentAudit) -> None:
     ):
         say()
         say(f"{title}: {len(rows) or 'none'}", "bold")
-        if rows:
+        if rows and verbose:
             show_table(headers, [rows])
+        elif rows:
+            say(", ".join(str(row[0]) for row in rows), indent=2)
     kept = [id for id, one in found.items() if one.applies and id not in audit.changed]
     same = [
         found[id].verdict for id in kept if not audit.is_of_a_follow_up or id in audit.paper.outline.inherited
@@ -103,10 +161,9 @@ def _show_agent_audit(audit: AgentAudit) -> None:
     broken = {id for id in catalogue.lines if id in audit.claims and audit.claims[id].fails}
     if departures := [name for name, spec in catalogue.specs.items() if broken & set(spec.waives)]:
         say(f"If the agent is meant to differ there, say so with --spec {','.join(departures)}.")
-    show_verdict(audit.verdict, audit.exit_code)
 
 
-def _show_follow_up(audit: AgentAudit) -> None:
+def _show_follow_up(audit: AgentAudit, verbose: bool) -> None:
     base, fates = audit.reference.paper, audit.inheritance
     own = [
         (id, fate, coloured(audit.statements[id].verdict), audit.statements[id].because)
@@ -117,12 +174,14 @@ def _show_follow_up(audit: AgentAudit) -> None:
         say()
         say(f"The statements of {audit.paper.id} itself", "bold")
         show_table(("Statement", "It is", "Verdict", "Why"), [own])
+    say()
     for fate, meaning in INHERITED.items():
         ids = [id for id in fates if fates[id] == fate]
-        say()
         say(f"From {base.id}, {meaning}: {len(ids) or 'none'}", "bold")
         if ids:
             say(", ".join(ids), indent=2)
+    if not verbose:
+        return
     say()
     say("Regret on the same cases and seeds", "bold")
     rows = [
@@ -138,10 +197,6 @@ def show_failures(audit: Audit) -> None:
     )
 
 
-def counted(words: Iterable[str]) -> str:
-    return ", ".join(f"{count} {word}" for word, count in Counter(words).most_common())
-
-
 def _show_statements(audit: Audit) -> None:
     rows = [
         (
@@ -155,4 +210,4 @@ def _show_statements(audit: Audit) -> None:
     ]
     show_table(("Statement", "Verdict", "Derivation", "On gaps", "…It says"), [rows])
     say()
-    say(f"{READING} {audit.paper.declared.caveat}".rstrip(), "dim")
+    say(READING, "dim")

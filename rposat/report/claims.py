@@ -1,6 +1,6 @@
-"""Claims in the terminal: the catalogue, and the outcomes of a run."""
+"""Claims in the terminal: the catalogue, their outcomes and their violations."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,11 +10,15 @@ from rposat.claims.claim import Claim
 from rposat.claims.outcomes import ClaimResult
 from rposat.plugin.loaded import LoadedPaper
 from rposat.report.console import coloured, say, show_table
-from rposat.running.commands import setting_words, short
+from rposat.running.commands import short
 from rposat.running.documents import document
-from rposat.running.result import ALL_WELL, VIOLATION, Result
+from rposat.running.result import ALL_WELL, VIOLATION
 
-LEGEND = "Exercised: places where it could have failed. Usage: the most of its bound or tolerance used."
+LEGEND = "Exercised counts the places where a claim could have failed. Usage is the most of its bound used."
+READING = (
+    "The verdict is computed from proofs, witnesses and runs. The derivation is our reading of the printed "
+    "argument."
+)
 
 
 def claim_description(claim: Claim) -> dict[str, Any]:
@@ -44,31 +48,6 @@ def show_catalogue(paper: LoadedPaper) -> None:
     show_table(("Claim", "Paper", "Statement"), groups)
 
 
-def show_result(result: Result, paper: LoadedPaper) -> None:
-    sizes = f"S={result.states}, A={result.actions}, H={result.horizon}"
-    say(f"{result.agent} on {result.mdp or 'an MDP'} ({sizes})", "bold")
-    length = f"{result.episodes:,} episode{'s' * (result.episodes != 1)}"
-    if result.partial:
-        length += f" of {result.settings.episodes - result.from_episode:,} (PARTIAL)"
-    seed = [] if result.seed is None else [f"seed {result.seed}"]
-    say(
-        ", ".join(
-            filter(None, [length, *seed, f"spec {result.spec}", " ".join(setting_words(result.settings))])
-        )
-    )
-    for notice in result.notices:
-        say(f"Notice: {notice}", "yellow")
-    say()
-    show_outcomes({id: claim for id, claim in result.items() if claim.outcome != "skipped"}, paper)
-    say()
-    units = "rewards" if result.rewards else "costs"
-    sat = f" The largest SAT sum is {max(result.sat_sums):,.1f}." if paper.extra("sat_bound") else ""
-    say(f"Regret {result.regret:,.1f}, in {units}.{sat}")
-    show_violations(result.values(), paper, result.rewards)
-    _show_untested(result.values())
-    show_verdict(result.verdict, result.exit_code)
-
-
 def show_outcomes(claims: Mapping[str, ClaimResult], paper: LoadedPaper) -> None:
     families = [[claim.id for claim in family] for family in paper.catalogue.families.values()]
     families.append([id for id in claims if id not in paper.catalogue.claims])
@@ -76,6 +55,10 @@ def show_outcomes(claims: Mapping[str, ClaimResult], paper: LoadedPaper) -> None
     show_table(("Claim", "Outcome", ">Exercised", ">Share", ">Usage", "Note"), filter(None, groups))
     say()
     say(LEGEND, "dim")
+
+
+def counted(words: Iterable[str]) -> str:
+    return ", ".join(f"{count} {word}" for word, count in Counter(words).most_common())
 
 
 def show_violations(claims: Iterable[ClaimResult], paper: LoadedPaper, in_rewards: bool = False) -> None:
@@ -95,25 +78,17 @@ def show_remarks(outcome: object, paper: LoadedPaper) -> None:
 
 def show_verdict(verdict: str, exit_code: int) -> None:
     say()
-    say(verdict, {ALL_WELL: "bold green", VIOLATION: "bold red"}.get(exit_code, "bold yellow"))
+    say(verdict, verdict_style(exit_code))
+
+
+def verdict_style(exit_code: int) -> str:
+    return {ALL_WELL: "bold green", VIOLATION: "bold red"}.get(exit_code, "bold yellow")
 
 
 def usage_text(usage: float | None) -> str:
     if usage is None:
         return "-"
     return f"{usage:.3f}" if usage == 0 or 0.001 <= usage < 1000 else f"{usage:.0e}"
-
-
-def _show_untested(claims: Iterable[ClaimResult]) -> None:
-    by_reason = defaultdict(list)
-    for claim in claims:
-        if claim.reason and claim.outcome != "violated":
-            by_reason[claim.outcome, claim.reason].append(claim.id)
-    if by_reason:
-        say()
-    for (outcome, reason), ids in by_reason.items():
-        say(f"{', '.join(ids)}: {outcome}", "bold")
-        say(reason, indent=2)
 
 
 def _row(claim: ClaimResult) -> tuple[str | Text, ...]:

@@ -1,14 +1,17 @@
 """The files of a report: the folder that --out names, and figures for a paper."""
 
 import json
+import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, get_args
 
 from rposat.errors import printable
 from rposat.files import is_json_with, make_folder, reading, refuse_unrelated, write_text, write_whole
 from rposat.report import junit
+from rposat.report.page.saved_figures import CREATOR, FigureKind, figures_in, is_untouched, sealed
 
 if TYPE_CHECKING:
     from rposat.plugin.loaded import LoadedPaper
@@ -17,6 +20,11 @@ if TYPE_CHECKING:
 RESULTS, JUNIT, PAGE = "results.json", "junit.xml", "report.html"
 _PAGE_MARK = b'<meta name="generator" content="rposat">'
 _MARK_WITHIN = 4096
+
+
+def results_file(results: Path) -> Path:
+    """A folder stands for the results in it."""
+    return results / RESULTS if os.path.isdir(results) else results  # noqa: PTH112 (False for a bad name)
 
 
 def prepare_folder(folder: Path) -> None:
@@ -44,24 +52,55 @@ def write_page(page: "Page", path: Path) -> None:
 
     make_folder(path.parent)
     _refuse_unless_page(path)
-    write_text(path, html(page))
+    text = html(page)
+    with reading(path):
+        is_new = not path.is_file() or path.read_bytes() != text.encode()
+    write_text(path, text)
+    if is_new:
+        remove_figures(path.parent)
     _say(f"Wrote {path}.")
 
 
-def write_figures(page: "Page", folder: Path, kind: Literal["svg", "pdf"]) -> None:
-    from rposat.report.page.plot import CREATOR
-
-    if not page.plots:
+def write_figures(page: "Page", folder: Path, kind: FigureKind) -> None:
+    """Afterwards every figure of ours in the folder is of this page, in whichever format it was saved."""
+    plots = page.plots_by_name()
+    for name in plots:
+        _refuse_unless_marked(folder / f"{name}.{kind}", "a figure of rposat", CREATOR.encode())
+    wanted = {
+        path: (plot, one)
+        for name, plot in plots.items()
+        for one in get_args(FigureKind)
+        if is_untouched(path := folder / f"{name}.{one}") or one == kind
+    }
+    _remove_all_but(wanted, folder)
+    if others := [path.name for path in figures_in(folder) if path not in wanted]:
+        _say(f"These in {folder} are not from this command, and were left alone: {', '.join(others)}.")
+    if not plots:
         _say("These results have no figures. A run or an audit keeps its curves only with --out.")
         return
     make_folder(folder)
-    paths = {folder / f"{plot.name}.{kind}": plot for plot in page.plots}
-    for path in paths:
-        _refuse_unless_marked(path, "a figure of rposat", CREATOR.encode())
-    for path, plot in paths.items():
+    for path, (plot, one) in wanted.items():
         with write_whole(path) as file:
-            file.write(plot.image(kind))
-    _say(f"Wrote {len(paths)} {kind.upper()} figure{'s' * (len(paths) != 1)} to {folder}.")
+            file.write(sealed(plot.image(one), path.name))
+    _say(f"Wrote {len(plots)} {kind.upper()} figure{'s' * (len(plots) != 1)} to {folder}.")
+
+
+def remove_figures(folder: Path) -> None:
+    """Those that were saved for the earlier results in this folder, and for single runs of them."""
+    runs = [run for run in folder.glob("run-*") if not (run.is_symlink() or (run / RESULTS).exists())]
+    for one in (folder, *runs):
+        _remove_all_but((), one / "figures")
+
+
+def _remove_all_but(kept: Collection[Path], folder: Path) -> None:
+    removed = 0
+    for path in figures_in(folder):
+        if path not in kept and is_untouched(path):
+            with suppress(OSError):
+                path.unlink()
+                removed += 1
+    if removed:
+        _say(f"Removed {removed} figure{'s' * (removed != 1)} of an earlier report from {folder}.")
 
 
 def _refuse_unless_page(path: Path) -> None:

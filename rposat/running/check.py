@@ -17,6 +17,7 @@ from rposat.mdp import MDP, load_mdp
 from rposat.plugin.load import AnyPaper, load_paper, stored_paper
 from rposat.running.commands import command, mdp_words, selection_words, setting_words
 from rposat.running.judge import Progress, judge
+from rposat.running.next_run import with_next_step
 from rposat.running.result import Result
 from rposat.running.trial import Trial, settings_of, start_of
 from rposat.trace import Block, Snapshot, episodes_per_block, whole_number
@@ -126,9 +127,10 @@ def check(
         result = hints(result, trial, blocks, guessed_length=episodes is None and manifest.settings is None)
     notices = (*result.notices, *stored.notices, *_notices(result, last, blocks))
     # An unfinished recording can show a violation but, like an interrupted run, it cannot pass.
-    return replace(
+    result = replace(
         result, notices=notices, partial=manifest.unfinished, cut_short=2 * stored.episodes < planned
     )
+    return with_next_step(result, trial, None)
 
 
 def _notices(result: Result, last: int, blocks: Callable[[], Iterator[Block]]) -> Iterator[str]:

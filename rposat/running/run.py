@@ -21,6 +21,7 @@ from rposat.plugin.agents import AnyAgent, find_agent, paper_for
 from rposat.plugin.load import AnyPaper
 from rposat.running.commands import run_command, snapshot_command
 from rposat.running.judge import Progress, judge
+from rposat.running.next_run import AUTO, longer_run, with_next_step
 from rposat.running.recorder import Recorder, recording
 from rposat.running.result import Result
 from rposat.running.trial import Trial, build_snapshot, settings_of, start_of
@@ -28,6 +29,7 @@ from rposat.trace import Block, Snapshot, as_seed, episodes_per_block, first_epi
 
 # One whole step of the algorithm: the policy that an episode makes shows only in the next.
 STEP_EPISODES = 2
+_FIRST_TRY = 1000
 
 
 def run(
@@ -58,6 +60,8 @@ def run(
 
     paper         an installed paper's name, "module:PAPER", "file.py:PAPER" or a Paper
     agent         one of the paper's, "PAPER/NAME", a class, "module:Class" or "file.py:Class"
+    mdp           a family such as "river-swim:states=3,horizon=3", a file, "gym:ID" or an MDP
+    episodes      how many to play. "auto" plays longer runs until every required claim is exercised
     snapshot      a state to start from, its file, or the arguments of `rposat.snapshot`.
                   K is then its episode plus `episodes`
     rng           a seed. A Generator, or None for fresh entropy, gives one, which the result records.
@@ -81,53 +85,61 @@ def run(
         snapshot, build = build_snapshot(paper, mdp, **recipe), snapshot_command(paper, mdp, recipe)
     start = start_of(paper, mdp, snapshot)
     chosen = select(paper.catalogue, spec, claims, require, extra_claims, from_snapshot=start.episode > 0)
-    if episodes is None and start.episode:
+    lengthen = episodes == AUTO and not start.episode
+    if episodes == AUTO and stop_after is not None:
+        raise InputError("With episodes set to auto there is no K to stop before. Leave out stop_after.")
+    if episodes in (None, AUTO) and start.episode:
         length = paper.extra("snapshot_length")
         episodes = length(mdp, start, chosen, delta) if length else STEP_EPISODES
-    elif episodes is None:
-        episodes = 10**6 if player.compiled else 20_000
-    count = whole_number("episodes", episodes)
-    stop = None if stop_after is None else whole_number("stop_after", stop_after, most=count)
+    elif episodes in (None, AUTO):
+        episodes = _FIRST_TRY if lengthen else 10**6 if player.compiled else 20_000
     usual = {
         "delta": delta,
         "bonus_scale": bonus_scale,
         "lagged": lagged or player.lagged,
         "half_step": half_step,
     }
-    told = settings_of(paper, start.episode + count, settings, **usual)
-    trial = Trial(
-        paper,
-        mdp,
-        told,
-        chosen,
-        start,
-        player.name,
-        seed,
-        last_episode=stop and start.episode + stop,
-        probe=player if player.compiled and player.paper else None,
-        in_rewards=player.maximises or paper.in_rewards,
-    )
     file = "snapshot.npz" if build else _snapshot_file if isinstance(snapshot, Snapshot) else snapshot
-    if (file or snapshot is None) and (repeat := run_command(trial, player, file)):
-        trial = replace(trial, command=f"{build} && {repeat}" if build else repeat)
+    count: int | None = whole_number("episodes", episodes)
+    while count:
+        stop = None if stop_after is None else whole_number("stop_after", stop_after, most=count)
+        trial = Trial(
+            paper,
+            mdp,
+            settings_of(paper, start.episode + count, settings, **usual),
+            chosen,
+            start,
+            player.name,
+            seed,
+            last_episode=stop and start.episode + stop,
+            probe=player if player.compiled and player.paper else None,
+            in_rewards=player.maximises or paper.in_rewards,
+        )
+        if (file or snapshot is None) and (repeat := run_command(trial, player, file)):
+            trial = replace(trial, command=f"{build} && {repeat}" if build else repeat)
+        result = _judged(trial, player, record, curves=curves, progress=progress, advise=_advise)
+        count = longer_run(result, trial, player) if lengthen else None
+    return with_next_step(result, trial, player) if _advise else result
+
+
+def _judged(trial: Trial, player: Agent, record: StrPath | None, **options: Any) -> Result:
     with ExitStack() as stack:
         blocks = played(trial, player)
         if record is not None:
-            origin = start if start.episode else None
             recorder = Recorder(
                 record,
-                mdp,
-                told,
-                paper=paper,
-                snapshot=origin,
-                spec=chosen.name,
+                trial.mdp,
+                trial.settings,
+                paper=trial.paper,
+                snapshot=trial.start if trial.start.episode else None,
+                spec=trial.spec.name,
                 agent=player.name,
-                seed=seed,
-                stop_after=stop,
+                seed=trial.seed,
+                stop_after=trial.last_episode and trial.length,
             )
             blocks = recording(blocks, stack.enter_context(recorder), player.maximises)
-        result = judge(trial, blocks, curves=curves, progress=progress, advise=_advise)
-    hints = paper.extra("hints") if result.failed else None
+        result = judge(trial, blocks, **options)
+    hints = trial.paper.extra("hints") if result.failed else None
     return hints(result, trial, partial(played, trial, player)) if hints else result
 
 

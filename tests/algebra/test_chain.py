@@ -76,7 +76,13 @@ def event(changes):
 
 
 def test_a_chain_names_its_facts_and_its_links():
-    results, links = check_chains({"coins": COINS})
+    checked = check_chains({"coins": COINS}, write_out=True)
+    results, links, lines = checked.results, checked.links, checked.worked["near"].lines
+    assert [(line.formula, line.why, line.depth) for line in lines[1:4]] == [
+        ("1 ≤ size[k, a]", "by (size[k, a] − 1)", 0),
+        ("1 ≤ √(size[k, a])", "by roots of [2]", 0),
+        ("1 ≤ count[k + 1, a]", "supposed", 1),
+    ]
     assert (results["coins"].verdict, results["coins"].open, list(links)) == ("proved", (), ["near"])
     assert [one.partition(":")[0] for one in results["coins"].cited] == ["hoeffding", "union-bound"]
     assert "a toss: side[k, a] ≤ 1" in results["coins"].setting

@@ -10,7 +10,7 @@ from rposat.algebra.kernel.building import substituted
 from rposat.algebra.kernel.instances import instance, put_in, require_fit
 from rposat.algebra.kernel.premises import can_hold, require_example, restates
 from rposat.algebra.kernel.signs import Signs, is_whole
-from rposat.algebra.kernel.steps import Steps, require_relation
+from rposat.algebra.kernel.steps import SUPPOSED, Steps, require_relation
 from rposat.algebra.kernel.terms import (
     Conditional,
     Fact,
@@ -47,7 +47,6 @@ class Derivation(Steps):
     def __init__(self, ranges: Mapping[Symbol, Expr] | None = None) -> None:
         super().__init__(ranges)
         self.premises: dict[Fact | Conditional, str] = {}
-        self._is_branch = False
 
     def assume(self, name: str, premise: Formula) -> Any:
         """The name goes into the answer. A premise that is visibly false would prove anything."""
@@ -59,7 +58,7 @@ class Derivation(Steps):
                 premise.is_equality and self.signs.positive(premise.gap)
             ):
                 raise Undecided(f"the premise “{name}” cannot hold")
-        fact = self._admit(premise)
+        fact = self._admit(premise, f"given: {name}")
         self.premises.setdefault(fact, name)
         self.signs.constrained |= premise.free_symbols
         return fact
@@ -76,20 +75,20 @@ class Derivation(Steps):
             inside = one in ranges and is_whole(x) and self.signs.positive(x)
             if not (inside and (x == 1 or self.signs.nonnegative(ranges[one] - x))):
                 raise Undecided(f"{x} is not known to be within the range of {one}")
-        return self._admit(put_in(fact, values))
+        return self._admit(put_in(fact, values), "as a case of", fact)
 
     def apply(self, conditional: Conditional, *given: Summand) -> Fact:
         """Its conclusion, once its condition is met as by `discharge`."""
         self.require_own(conditional)
         if not isinstance(conditional, Conditional):
             raise Undecided(f"{conditional} has no condition")
-        self.discharge(conditional.condition, *given)
-        return self._admit(conditional.conclusion)
+        met = self.discharge(conditional.condition, *given)
+        return self._admit(conditional.conclusion, "by each of", conditional, met)
 
     def supposing(self, goal: Conditional, argument: Branch) -> Conditional:
         """The conditional. The function gets a derivation and the condition, and returns the conclusion."""
         self._in_case(goal.condition, argument, goal.conclusion)
-        return self._admit(goal)
+        return self._admit(goal, "by the argument above")
 
     def by_cases(self, goal: Relation, split: Relation, if_so: Branch, if_not: Branch) -> Fact:
         """The goal, shown once where left ≤ right of `split`, and once where right ≤ left.
@@ -102,7 +101,7 @@ class Derivation(Steps):
         step = int(is_whole(split.gap))
         for case, argument in ((split, if_so), (at_most(split.right + step, split.left), if_not)):
             self._in_case(case, argument, goal)
-        return self._admit(goal)
+        return self._admit(goal, "by the two cases above")
 
     def by_induction(
         self, goal: Relation, index: Symbol, first: Fact, step: Branch, *, up_to: Symbol | None = None
@@ -129,9 +128,9 @@ class Derivation(Steps):
         last = ranges.pop(so_far, None)
         branch = self._branch(ranges, goal.free_symbols | {so_far})
         if last is not None:
-            branch._admit(at_most(so_far + 1, last))
+            branch._admit(at_most(so_far + 1, last), "in the step of an induction")
         branch._settle(goal, step, at_next)
-        return self._admit(goal)
+        return self._admit(goal, f"by induction on {so_far}, starting from", first)
 
     def use(self, lemma: Lemma, values: Mapping[Any, Any] | None = None, *given: Summand) -> tuple[Any, ...]:
         """The conclusions of a proved lemma, with `values` put for its symbols.
@@ -166,7 +165,8 @@ class Derivation(Steps):
                 raise Undecided(f"the premise “{name}” of {lemma.id} is not met: {reason}") from None
         self._record.uses |= dict.fromkeys([*found.uses, lemma.id])
         self._record.unconfirmed += found.unconfirmed
-        return tuple(self._admit(instance(self.signs, one, values)) for one in conclusions)
+        rule = f"by the lemma {lemma.id}"
+        return tuple(self._admit(instance(self.signs, one, values), rule) for one in conclusions)
 
     def proved(
         self, *conclusions: Fact | Conditional, method: str = "", example: Mapping[Any, Any] | None = None
@@ -193,7 +193,8 @@ class Derivation(Steps):
             names = "; ".join(dict.fromkeys(self.premises.values()))
             raise Undecided(f"no values were found that meet all the premises: {names}")
         kind = "An identity" if all(fact.is_equality for fact in relations) else "A certificate"
-        record, theorem = self._record, Theorem(dict(self.signs.ranges), dict(self.premises), conclusions)
+        record = self._record
+        theorem = Theorem(dict(self.signs.ranges), dict(self.premises), conclusions, tuple(record.lines))
         steps = f"{record.steps} step{'' if record.steps == 1 else 's'}"
         given = listed("Given", self.premises.values()) + listed("It uses", record.uses)
         detail = f"{method or kind}, checked in {steps}.{given}"
@@ -202,7 +203,7 @@ class Derivation(Steps):
         )
 
     def require_outermost(self, action: str) -> None:
-        if self._is_branch:
+        if self._depth:
             raise Undecided(f"a case or a step of an induction cannot {action}")
 
     def _in_case(self, case: Relation, argument: Branch, goal: Relation) -> None:
@@ -220,10 +221,10 @@ class Derivation(Steps):
         branch.signs = Signs(ranges)
         branch.signs.known = dict(self.signs.known)
         branch.signs.constrained = self.signs.constrained | constrained
-        branch._facts, branch._is_branch = dict(self._facts), True
+        branch._facts, branch._depth = dict(self._facts), self._depth + 1
         return branch
 
     def _settle(self, hypothesis: Relation, argument: Branch, goal: Relation) -> None:
-        if not isinstance(shown := argument(self, self._admit(hypothesis)), Fact):
+        if not isinstance(shown := argument(self, self._admit(hypothesis, SUPPOSED)), Fact):
             raise Undecided(f"the function for {hypothesis} must return the fact {goal}")
         self.discharge(goal, shown)

@@ -17,6 +17,7 @@ from rposat.algebra.kernel.terms import (
     Fact,
     Formula,
     Limits,
+    Line,
     Relation,
     Summand,
     Undecided,
@@ -27,6 +28,8 @@ from rposat.algebra.kernel.terms import (
     equal,
 )
 
+SUPPOSED = "supposed"
+
 
 @dataclass
 class _Record:
@@ -35,6 +38,7 @@ class _Record:
     steps: int = 0
     unconfirmed: list[str] = field(default_factory=list)
     uses: dict[str, None] = field(default_factory=dict)
+    lines: list[Line] = field(default_factory=list)
 
 
 class Steps:
@@ -44,7 +48,7 @@ class Steps:
         self.signs = Signs({index: sympify(last, strict=True) for index, last in (ranges or {}).items()})
         # Each fact, with the ranges over which it is known to hold.
         self._facts: dict[Fact | Conditional, Mapping[Symbol, Expr]] = {}
-        self._record = _Record()
+        self._record, self._depth = _Record(), 0
 
     def show(self, goal: Relation, *certificate: Summand) -> Fact:
         """right − left is the sum of the certificate, plus (for ≤) terms that are each visibly ≥ 0."""
@@ -64,7 +68,7 @@ class Steps:
         weights = [one.weight for one in products if not any(fact.is_equality for fact in one.facts)]
         parts = (weights, [remainder]) if goal.is_equality else ([*weights, remainder], [])
         self._ask_second_judge(goal, *parts)
-        return self._admit(goal)
+        return self._admit(goal, "by" if certificate else "by expanding", *certificate)
 
     def by_squares(self, goal: Relation, *certificate: Summand) -> Fact:
         """left ≤ right, from right ≥ 0 and a certificate for left² ≤ right²."""
@@ -73,27 +77,27 @@ class Steps:
         if goal.is_equality or not self.signs.nonnegative(goal.right):
             raise Undecided(f"squaring may not preserve {goal}")
         self._ask_second_judge(goal, [goal.right], [])
-        self.show(at_most(goal.left**2, goal.right**2), *certificate)
-        return self._admit(goal)
+        squared = self.show(at_most(goal.left**2, goal.right**2), *certificate)
+        return self._admit(goal, "by roots of", squared)
 
     def absolute(self, x: Expr) -> tuple[Fact, Fact]:
         """x ≤ |x| and −x ≤ |x|."""
         size = self._size(x)
-        return self._admit(at_most(x, size)), self._admit(at_most(-x, size))
+        above, below = (self._admit(at_most(one, size), "as ±x ≤ |x|") for one in (x, -x))
+        return above, below
 
     def absolute_at_most(
         self, x: Expr, bound: Expr, *, above: Sequence[Summand], below: Sequence[Summand]
     ) -> Fact:
         """|x| ≤ bound, from certificates for x ≤ bound and for −x ≤ bound."""
-        self.show(at_most(x, bound), *above)
-        self.show(at_most(-x, bound), *below)
-        return self._admit(at_most(self._size(x), bound))
+        sides = self.show(at_most(x, bound), *above), self.show(at_most(-x, bound), *below)
+        return self._admit(at_most(self._size(x), bound), "by each of", *sides)
 
     def log_tangent(self, x: Expr) -> Fact:
         """ln x ≤ x − 1, for x > 0."""
         if not self.signs.positive(x):
             raise Undecided(f"{brief(x)} may not be positive")
-        return self._admit(at_most(built(log, [sympify(x, strict=True)]), x - 1))
+        return self._admit(at_most(built(log, [sympify(x, strict=True)]), x - 1), "as ln x ≤ x − 1")
 
     def log_parabola(self, x: Expr, least: Expr) -> Fact:
         """ln x ≥ (x − 1) − (x − 1)²/(2·least), once 0 < least ≤ min(x, 1) is met as by `discharge`."""
@@ -102,13 +106,14 @@ class Steps:
         self.discharge(at_most(least, 1))
         if not self.signs.positive(least):
             raise Undecided(f"{brief(least)} may not be positive")
-        return self._admit(at_most(x - 1 - (x - 1) ** 2 / (2 * least), built(log, [x])))
+        parabola = at_most(x - 1 - (x - 1) ** 2 / (2 * least), built(log, [x]))
+        return self._admit(parabola, "as ln x ≥ x − 1 − (x − 1)²/(2m) for m ≤ min(x, 1)")
 
     def summed(self, fact: Fact, limits: Limits) -> Fact:
         """The fact, added up over an index."""
         self.require_own(fact)
         require_relation(fact)
-        return self._admit(fact.mapped(lambda side: Sum(side, limits)))
+        return self._admit(fact.mapped(lambda side: Sum(side, limits)), "by summing", fact)
 
     def telescoped(self, potential: Expr, limits: Limits) -> Fact:
         """Σ_{i=1}^{N} (F(i) − F(i−1)) = F(N) − F(0)."""
@@ -116,19 +121,19 @@ class Steps:
         if any(index in total.variables for total in potential.atoms(Sum, Product)):
             raise Undecided(f"a sum in {brief(potential)} would capture {index}")
         before, start, end = (substituted(potential, {index: value}) for value in (index - 1, 0, last))
-        return self._admit(equal(Sum(potential - before, limits), end - start))
+        return self._admit(equal(Sum(potential - before, limits), end - start), "by telescoping")
 
     def cauchy_schwarz(self, first: Expr, second: Expr, limits: Limits) -> Fact:
         """(Σ ab)² ≤ Σ a² · Σ b²."""
         self._require_real(Sum(first, limits), Sum(second, limits))
         product = Sum(first**2, limits) * Sum(second**2, limits)
-        return self._admit(at_most(Sum(first * second, limits) ** 2, product))
+        return self._admit(at_most(Sum(first * second, limits) ** 2, product), "by Cauchy–Schwarz")
 
     def within_range(self, index: Symbol) -> Fact:
         """index ≤ its last value."""
         if index not in self.signs.ranges:
             raise Undecided(f"{index} has no range")
-        return self._admit(at_most(index, self.signs.ranges[index]))
+        return self._admit(at_most(index, self.signs.ranges[index]), "by its range")
 
     def last_term(self, total: Sum | Product) -> Fact:
         """A sum or product up to m ≥ 1 is the one up to m − 1, with its last term added or multiplied."""
@@ -139,14 +144,15 @@ class Steps:
         if not self.signs.nonnegative(last - 1):
             raise Undecided(f"{brief(total)} may have no terms")
         before, term = total.func(body, (index, 1, last - 1)), substituted(body, {index: last})
-        return self._admit(equal(total, before + term if isinstance(total, Sum) else before * term))
+        split = before + term if isinstance(total, Sum) else before * term
+        return self._admit(equal(total, split), "by taking out the last term")
 
     def one_term(self, total: Sum) -> Fact:
         """A sum of non-negative terms over an index's whole range is at least each of them."""
         term, (index, _, last) = self._outer_sum(total)
         if self.signs.ranges.get(index) != last or not self.signs.nonnegative(term):
             raise Undecided(f"{brief(term)} may be negative, or the sum leaves out values of {index}")
-        return self._admit(at_most(term, total))
+        return self._admit(at_most(term, total), "as no term is negative")
 
     def reordered(self, total: Sum, *indices: Symbol) -> Fact:
         """A nested sum is the same over these indices, from the inside out."""
@@ -156,14 +162,16 @@ class Steps:
             raise Undecided(f"{indices} are not the indices of {brief(total)}, each once")
         if {*indices} != {*limits} or any(one[2].free_symbols & limits.keys() for one in total.limits):
             raise Undecided(f"the sums in {brief(total)} cannot be put in that order")
-        return self._admit(equal(total, Sum(total.function, *(limits[index] for index in indices))))
+        turned = Sum(total.function, *(limits[index] for index in indices))
+        return self._admit(equal(total, turned), "by reordering")
 
     def renamed(self, total: Sum, index: Symbol) -> Fact:
         """A sum is the same with another name for its index."""
         term, (old, first, last) = self._outer_sum(total)
         if index in total.free_symbols:
             raise Undecided(f"{brief(total)} already depends on {index}")
-        return self._admit(equal(total, Sum(substituted(term, {old: index}), (index, first, last))))
+        same = Sum(substituted(term, {old: index}), (index, first, last))
+        return self._admit(equal(total, same), "by renaming the index")
 
     def rewritten(self, expression: Expr, *equalities: Fact) -> Fact:
         """The expression equals itself with the right side of each equality wherever its left side stands."""
@@ -172,16 +180,14 @@ class Steps:
             if not (isinstance(one, Fact) and one.is_equality):
                 raise Undecided(f"{one} is not an equality")
         self._require_real(expression)  # so the equalities hold at every value of each sum's index
-        return self._admit(
-            equal(expression, replaced(expression, {one.left: one.right for one in equalities}))
-        )
+        same = replaced(expression, {one.left: one.right for one in equalities})
+        return self._admit(equal(expression, same), "by putting in each of", *equalities)
 
     def squeezed(self, goal: Relation, *given: Summand) -> Fact:
         """left = right, once left ≤ right and right ≤ left are each met as by `discharge`."""
         require_relation(goal)
-        self.discharge(at_most(goal.left, goal.right), *given)
-        self.discharge(at_most(goal.right, goal.left), *given)
-        return self._admit(equal(goal.left, goal.right))
+        sides = [self.discharge(at_most(*pair), *given) for pair in (goal.sides, goal.sides[::-1])]
+        return self._admit(equal(goal.left, goal.right), "by each of", *sides)
 
     def discharge(self, goal: Formula, *given: Summand) -> Any:
         """The goal, if it is a fact already, or needs as its certificate no more than one of `given`."""
@@ -248,8 +254,11 @@ class Steps:
                 raise Undecided(f"the weight {brief(product.weight)} may be negative")
         return Mul(product.weight, *(fact.gap for fact in product.facts))
 
-    def _admit(self, formula: Formula) -> Any:
-        if (fact := as_known(formula)) not in self._facts:
+    def _admit(self, formula: Formula, rule: str, *reasons: Summand | Conditional) -> Any:
+        fact = as_known(formula)
+        if fact not in self._facts or rule == SUPPOSED:
+            self._record.lines.append(Line(fact, rule, reasons, self._depth))
+        if fact not in self._facts:
             # The conclusion of a conditional need only be defined where it is applied.
             self._require_real(*(fact.condition if isinstance(fact, Conditional) else fact).sides)
             self._facts[fact] = self.signs.ranges

@@ -42,6 +42,17 @@ class Theorem:
     ranges: Mapping[Symbol, Expr]
     premises: Mapping["Fact | Conditional", str]
     conclusions: tuple["Fact | Conditional", ...]
+    lines: tuple["Line", ...] = ()
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line of a derivation, as it would be written out. `depth` counts the hypotheses that it is under."""
+
+    formula: "Fact | Conditional"
+    rule: str
+    reasons: tuple["Summand | Conditional", ...]
+    depth: int
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from rposat.papers.rpo_sat.agents.baselines import BASELINES
 from rposat.papers.rpo_sat.agents.plain import RPOSAT
 from rposat.papers.rpo_sat.agents.reference_loop import ABLATIONS, play_reference
-from rposat.papers.rpo_sat.claims.catalogue import FAMILIES, SPECS
+from rposat.papers.rpo_sat.claims.catalogue import FAMILIES, INVARIANTS, SPECS
 from rposat.papers.rpo_sat.claims.evidence import Evidence
 from rposat.papers.rpo_sat.state import Settings, Snapshot
 from rposat.papers.rpo_sat.suites.audit import DEEP, ONLY_DEEP, SUITE
@@ -16,15 +16,6 @@ from rposat.plugin.paper import Paper
 from rposat.trace import Quantity
 
 HERE = Path(__file__).parent
-_NOTATION = (
-    r"\delta' = \dfrac{\delta}{5}",
-    r"L_1 = \ln \dfrac{2 S A H^{2} K}{\delta'}",
-    r"\ell = \ln \dfrac{3 S A H^{2} K}{\delta'}",
-    r"L = \ln \dfrac{2 S A H K}{\delta'}",
-    r"r = c + P\,V^k - Q^k",
-    r"\eta_k = \sqrt{\dfrac{1}{A H^{2} k}}",
-    r"C_0 = \sqrt{S^{3} A H^{3}}",
-)
 
 PAPER = Paper(
     id="rpo-sat",
@@ -32,10 +23,8 @@ PAPER = Paper(
     citation="Wu et al. (ICML 2022)",
     algorithm="RPO-SAT",
     caveat=(
-        "This harness is independent of the authors. The transcription of each statement, and our "
-        "reading of its "
-        "argument, are model-derived from an OCR text of the paper, not from the PDF. Some slips may be the "
-        "OCR's or ours, and the authors have not seen these findings."
+        "These findings are model-derived from an OCR text of the paper, not from the PDF. Some slips may be "
+        "the OCR's or ours, and the authors have not seen them."
     ),
     agents={"rpo-sat": play_reference, "rpo-sat-numpy": RPOSAT, **ABLATIONS, **BASELINES},
     claims=FAMILIES,
@@ -59,6 +48,7 @@ PAPER = Paper(
         "readings": ("lagged", "half_step"),
         "review": f"{__package__}.advice.review:reviewed",
         "hints": f"{__package__}.advice.slips:with_hints",
+        "invariants": INVARIANTS,
         "curves": f"{__package__}.figures.curves:Regimes",
         "chains": f"{__package__}.chain.theorem:CHAINS",
         "only_deep": ONLY_DEEP,
@@ -67,7 +57,6 @@ PAPER = Paper(
         "sat_bound": lambda run: run.sat_bound,
         "crossover": f"{__package__}.crossover",
         "symbols": SYMBOLS,
-        "notation": _NOTATION,
         "templates": HERE / "figures" / "templates",
         "figures": f"{__package__}.figures.plots",
         "remarks": f"{__package__}.figures.remarks:show_remarks",

@@ -1,16 +1,19 @@
 """The page of `audit`, for the paper or for an agent in the place of its own."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from itertools import dropwhile, pairwise
+from typing import Any, NamedTuple
 
+from rposat.algebra.chain import ChainResult
 from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page import graph
 from rposat.report.page.page import Page
 from rposat.report.page.plot import Plot
 from rposat.report.page.run_page import by_family, is_over_episodes
 from rposat.report.page.run_plots import bound_plot, milestones_of, overview, timeline
-from rposat.report.page.wording import slug, usage, word
-from rposat.report.stored_audit import StoredAudit
+from rposat.report.page.wording import file_name, usage, word
+from rposat.report.stored_audit import StoredAudit, self_check
 from rposat.running.curves import BoundCurve
 from rposat.studies.audit.verdicts import is_full_size
 
@@ -24,15 +27,31 @@ class ShownBound(NamedTuple):
     tighter: tuple[str, float] | None
 
 
+class Stage(NamedTuple):
+    """A statement of the repaired proof, and the links that lead to it from the stage before."""
+
+    statement: str
+    chain: ChainResult
+    links: list[str]
+
+
 def audit_page(audit: StoredAudit, paper: LoadedPaper) -> Page:
     outline, statements = paper.outline, paper.outline.statements
     from_start = {name: run for name, run in audit.runs.items() if run.curves and not run.from_episode}
     milestones = [timeline(paper, from_start)] if from_start and milestones_of(paper) else []
-    overviews = {name: overview(paper, run, f"{slug(name)}-") for name, run in from_start.items()}
+    overviews = {
+        name: overview(paper, run, f"{file_name(name) or 'run'}-") for name, run in from_start.items()
+    }
     bounds = _closest_calls(paper, audit)
     by_verdict = defaultdict(list)
     for id, found in audit.statements.items():
         by_verdict[word(found)].append(id)
+    # A statement that was not disproved, and whose own argument has a gap, is counted there and nowhere else.
+    gaps = [
+        id
+        for id, found in audit.statements.items()
+        if found.derivation == "gap" and word(found) in ("supported", "unexercised") and not audit.agent
+    ]
     rests_on = {id: statements[id].rests_on if id in statements else () for id in audit.statements}
     context = {
         "audit": audit,
@@ -40,19 +59,15 @@ def audit_page(audit: StoredAudit, paper: LoadedPaper) -> Page:
         "without_cause": [
             id for id in by_verdict["refuted"] if not any(id in cause.statements for cause in audit.causes)
         ],
-        "gaps": [
-            id
-            for id, found in audit.statements.items()
-            if found.derivation == "gap" and found.verdict != "refuted"
-        ],
-        "graph": graph.lay_out(rests_on) if rests_on else None,
+        "gaps": gaps,
+        "self_check": self_check(audit.verdict, audit.exit_code),
+        **_proof(paper, audit, rests_on),
         "node": (graph.NODE_WIDTH, graph.NODE_HEIGHT),
         "used_by": {id: [other for other in rests_on if id in rests_on[other]] for id in rests_on},
         "statements": statements,
         "equations": {id for id in audit.statements if id.startswith("eq-")},
         "left_out": len(statements.keys() - audit.statements.keys()),
         "errata": [one for one in outline.errata.values() if set(one.statements) & audit.statements.keys()],
-        "notation": paper.extra("notation", ()),
         "against": paper.base if paper.base and audit.inheritance else paper,
         "families": by_family(paper, audit.claims),
         "milestones": milestones,
@@ -67,6 +82,45 @@ def audit_page(audit: StoredAudit, paper: LoadedPaper) -> Page:
     stand_in = f"{audit.agent} in the place of " if audit.agent and not audit.inheritance else ""
     title = f"An audit of {stand_in}{paper.algorithm}"
     return Page(paper, "audit.html", title, audit, context, plots)
+
+
+def _proof(paper: LoadedPaper, audit: StoredAudit, rests_on: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    """The graph, the path in it that carries the main statement, and the stages of its repaired proof."""
+    if not rests_on:
+        return {"graph": None, "stages": []}
+    below = {id: paper.outline.foundations.get(id, frozenset()) for id in rests_on}
+    own = [id for id in rests_on if id not in paper.outline.inherited] or rests_on
+    main = max(own, key=lambda id: (id.startswith("theorem"), len(below[id])))
+    drawn = graph.lay_out(rests_on)
+    # The path passes what is repaired, then as much as it can of what is false, then of gaps.
+    weights = {
+        id: 1
+        + 10**2 * (one.derivation == "gap")
+        + 10**4 * (one.verdict == "refuted")
+        + 10**6 * bool(one.repaired)
+        for id, one in audit.statements.items()
+    }
+    from_the_top = graph.heaviest_path(drawn.edges, main, weights)
+    path = list(dropwhile(lambda id: audit.statements[id].verdict == "definition", from_the_top))
+    stages: list[Stage] = []
+    last_links = getattr(paper.extra("figures"), "LAST_LINKS", {})
+    for id in sorted(rests_on, key=lambda id: len(below[id])):
+        if chain := audit.statements[id].repaired:
+            links = [link for link in chain.links if link in audit.links]
+            # What follows its last link serves a later stage, if there is one.
+            if id != main and audit.statements[main].repaired and last_links.get(id) in links:
+                links = links[: links.index(last_links[id]) + 1]
+            stages.append(
+                Stage(id, chain, [one for one in links if all(one not in seen.links for seen in stages)])
+            )
+    return {
+        "graph": drawn,
+        "main": main,
+        "unused": rests_on.keys() - below[main] - {main} if len(path) > 1 else set(),
+        "path": path if len(path) > 1 else [],
+        "steps": set(pairwise(path)),
+        "stages": stages,
+    }
 
 
 def _closest_calls(paper: LoadedPaper, audit: StoredAudit) -> list[ShownBound]:

@@ -9,7 +9,7 @@ from rposat.errors import printable
 from rposat.plugin.loaded import LoadedPaper
 from rposat.report.page.page import Page
 from rposat.report.page.plot import BLUE, GREEN, GREY, INK, Plot, logarithmic
-from rposat.report.page.wording import slug
+from rposat.report.page.wording import file_name
 from rposat.report.stored import refuse_empty
 from rposat.studies.experiments.calibration import Calibration
 from rposat.studies.experiments.intervals import Frequency
@@ -22,7 +22,10 @@ def calibration_page(study: Calibration, paper: LoadedPaper) -> Page:
         "An event is confirmed when its whole interval is below what the paper "
         "allows, in runs where it could occur."
     )
-    size, margins = (7.5, 1 + 0.3 * len(study.events)), (1.1, 0.75, 0.25, 0.05)
+    size, margins = (
+        (7.5, 0.75 + 0.3 * len(study.events)),
+        (0.45 + 0.07 * max(map(len, study.events)), 0.48, 0.25, 0.05),
+    )
     plot = Plot(
         "failure-rates", "How often each event occurred", caption, partial(_draw_rates, study), size, margins
     )
@@ -36,7 +39,7 @@ def least_scale_page(study: LeastScales, paper: LoadedPaper) -> Page:
         refuse_empty(slack.search, f"agents.{name}.search")
     caption = "The share of runs in which optimism was never violated, at each scale tried."
     plots = [
-        Plot(f"least-scale-{slug(name)}", name, caption, partial(_draw_search, study.share, slack))
+        Plot(file_name(f"least-scale {name}"), name, caption, partial(_draw_search, study.share, slack))
         for name, slack in study.agents.items()
     ]
     return Page(
@@ -51,7 +54,9 @@ def _draw_rates(study: Calibration, axes: Axes) -> None:
     axes.plot(share, rows, "o", color=BLUE, ms=5, clip_on=False, label="seen")
     axes.plot([rate.bound for rate in rates], rows, "|", color=INK, ms=14, mew=2, label="allowed")
     axes.set_yticks(rows, [printable(id) for id in study.events])
-    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="share of runs")
+    axes.set(
+        ylim=(len(rows) - 0.4, -0.6), xlabel="share of runs in which it occurred", ylabel="failure event"
+    )
     axes.set_xlim(left=0)
 
 
@@ -61,7 +66,7 @@ def _draw_search(wanted: float, slack: Slack, axes: Axes) -> None:
     in_place_of_zero = scales[scales > 0].min(initial=1) / 4
     x = np.where(scales > 0, scales, in_place_of_zero)
     share, low, high = _intervals([probe.unbroken for probe in slack.search])
-    axes.vlines(x, low, high, color=BLUE, linewidth=1)
+    axes.vlines(x, low, high, color=BLUE, linewidth=1, label="confidence interval")
     axes.plot(x, share, "o-", color=BLUE, ms=4, linewidth=0.8, label="search")
     if (scales == 0).any():
         axes.annotate("scale 0", (in_place_of_zero, 0.5), color=GREY, rotation=90, va="center")
@@ -70,7 +75,7 @@ def _draw_search(wanted: float, slack: Slack, axes: Axes) -> None:
         axes.plot(at, fresh.unbroken.share, "s", mfc="none", mec=GREEN, mew=1.5, ms=9, label="fresh seeds")
     axes.axhline(wanted, color=INK, linestyle="--", linewidth=1, label="wanted")
     logarithmic(axes, "x", x)
-    axes.set(ylim=(-0.04, 1.06), xlabel="bonus scale")
+    axes.set(ylim=(-0.04, 1.06), xlabel="bonus scale", ylabel="share of runs that keep optimism")
 
 
 def _intervals(frequencies: list[Frequency]) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from math import ceil
 from typing import Any, get_type_hints
 
 import numpy as np
@@ -31,11 +30,15 @@ from rposat.studies.experiments.comparison import Curve, Standings
 
 # The two cycles have no common factor, so 56 lines differ, and 7 without their colours.
 _COLOURS, _MARKERS = (BLUE, ORANGE, GREEN, PINK, RED, SKY, GREY, INK), "osD^vP*"
+_QUANTITIES = {
+    "regret": "cumulative regret",
+    "regret_by_episodes": "cumulative regret after K episodes",
+    "sat": "sum of |V − V*| at the worst step",
+}
 
 
 def compare_page(study: Standings, paper: LoadedPaper) -> Page:
     refuse_empty(study.agents, "agents")
-    legend = 0.17 * ceil((len(study.agents) + 1) / 3)
     bands = (
         f"The mean over {len(study.seeds)} seeds, "
         f"and a {100 * study.confidence:g}% band at each episode alone."
@@ -57,8 +60,8 @@ def compare_page(study: Standings, paper: LoadedPaper) -> Page:
             title,
             caption,
             partial(_draw, study, measure),
-            size=(5.9, 3.7 + legend),
-            margins=(0.75, 0.52 + legend, 0.3, 0.1),
+            size=(5.9, 3.7),
+            margins=(0.8, 0.48, 0.3, 0.1),
         )
         for measure, (title, caption) in described.items()
     ]
@@ -90,6 +93,7 @@ def _draw(study: Standings, measure: str, axes: Axes, *, linear: bool = False) -
         # matplotlib leaves a label that starts with _ out of the legend.
         axes.plot(x, positive(curve.mean), label=f" {printable(name)}", markevery=every, ms=4, **style)
         axes.fill_between(x, curve.low, curve.high, color=style["color"], alpha=0.1, linewidth=0)
+    axes.fill_between([], [], color=GREY, alpha=0.2, linewidth=0, label=f"{100 * study.confidence:g}% band")
     if study.lower_bound and measure != "sat":
         at, bound = np.array(study.lower_bound.episodes, float), np.array(study.lower_bound.regret)
         axes.plot(at, positive(bound), "--", color=INK, label=" lower bound (Domingues)")
@@ -102,4 +106,5 @@ def _draw(study: Standings, measure: str, axes: Axes, *, linear: bool = False) -
     else:
         logarithmic(axes, "x", episodes)
         logarithmic(axes, "y", *heights)
-    axes.set_xlabel("K" if measure == "regret_by_episodes" else "episode")
+    axes.set_xlabel("episodes in the run, K" if measure == "regret_by_episodes" else "episode")
+    axes.set_ylabel(_QUANTITIES[measure])

@@ -59,6 +59,18 @@ def lay_out(rests_on: Mapping[str, Sequence[str]]) -> Graph:
     return Graph(width, height, {id: (x[id], y[id]) for id in rests_on}, edges)
 
 
+def heaviest_path(edges: Sequence[Edge], end: str, weights: Mapping[str, int]) -> list[str]:
+    """Of the paths down to `end`, the one whose statements weigh most."""
+    sources: dict[str, list[str]] = defaultdict(list, {end: []})
+    for edge in edges:
+        sources[edge.target].append(edge.source)
+    best: dict[str, list[str]] = {}
+    for id in list(TopologicalSorter(sources).static_order()):
+        above = (best[source] for source in sources[id])
+        best[id] = [*max(above, key=lambda path: sum(weights[one] for one in path), default=[]), id]
+    return best[end]
+
+
 def _essential(rests_on: Mapping[str, Sequence[str]]) -> list[tuple[str, str]]:
     below: dict[str, set[str]] = {}
 

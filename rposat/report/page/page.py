@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 from rposat.plugin.loaded import LoadedPaper
@@ -22,3 +23,12 @@ class Page:
     judged: Judged | Result | Measurement | Mutation
     context: Mapping[str, Any] = field(default_factory=dict)
     plots: Sequence[Plot] = ()
+
+    def plots_by_name(self) -> dict[str, Plot]:
+        """A name that is taken gets a number. Some file systems ignore case, so this does too."""
+        named: dict[str, Plot] = {}
+        for plot in self.plots:
+            taken = {name.casefold() for name in named}
+            names = (plot.name + f"-{number}" * (number > 1) for number in count(1))
+            named[next(name for name in names if name.casefold() not in taken)] = plot
+        return named

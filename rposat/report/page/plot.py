@@ -1,24 +1,29 @@
 """One figure: its look, and its bytes as SVG or PDF."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from math import log10
 from typing import Literal
 
 import matplotlib.style
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from rposat.report.page.wording import number, power_of_ten
+from rposat.report.page.saved_figures import UNSEALED, FigureKind
+from rposat.report.page.wording import as_mathtext, number, power_of_ten
 
-CREATOR = "rposat figure"
 # Okabe and Ito's colours. Lines also differ in their dashes or markers, for print in grey.
 BLUE, ORANGE, GREEN, PINK, RED, SKY = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#c43c00", "#56b4e9"
 INK, GREY, SHADE = "#1c2127", "#66707a", "#eceef0"
@@ -48,6 +53,8 @@ _STYLE = {
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "svg.hashsalt": "rposat",
 }
+# In inches: a row of the key, and what an entry takes besides its text.
+_KEY_ROW, _KEY_HANDLE = 0.175, 0.4
 # Outside this range a logarithmic axis would show only rounding, or overflow.
 FLOOR, CEILING = 1e-12, 1e60
 
@@ -63,34 +70,78 @@ def house_style() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Plot:
-    """`name` is that of its file. `size` and `margins` (left, bottom, right, top) are in inches."""
+    """`name` is that of its file. `size` and `margins` (left, bottom, right, top) are in inches.
+
+    The key goes below, and adds to the height. With `scripts`, the labels are formulas such as V^k.
+    """
 
     name: str
     title: str
     caption: str
     draw: Callable[[Axes], None]
-    size: tuple[float, float] = (3.9, 3.1)
-    margins: tuple[float, float, float, float] = (0.55, 0.95, 0.12, 0.2)
+    size: tuple[float, float] = (3.9, 2.65)
+    margins: tuple[float, float, float, float] = (0.72, 0.45, 0.12, 0.2)
+    scripts: bool = False
 
     @property
     def wide(self) -> bool:
         return self.size[0] > 6
 
-    def image(self, kind: Literal["svg", "pdf"], *, outlines: bool = True) -> bytes:
+    def image(self, kind: FigureKind, *, outlines: bool = True) -> bytes:
         """Without `outlines`, an SVG leaves its text to the reader's fonts, and is a third of the size."""
         (width, height), (left, bottom, right, top) = self.size, self.margins
         with house_style(), matplotlib.rc_context({"svg.fonttype": "path" if outlines else "none"}):
-            figure = Figure(self.size)
-            box = (left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height)
-            axes = figure.add_axes(box)
+            figure = Figure()
+            axes = figure.add_axes((0, 0, 1, 1))
             self.draw(axes)
-            if axes.get_legend_handles_labels()[0]:
-                below = (0.08 / width, (bottom - 0.45) / height)
-                figure.legend(loc="upper left", bbox_to_anchor=below, ncols=5 if self.wide else 3)
+            rows = _key(axes, width - 0.1)
+            depths = [_KEY_ROW * max(label.count("\n") + 1 for _, label in row) for row in rows]
+            below = sum(depths) + 0.05
+            figure.set_size_inches(width, height + below)
+            box = np.array([left, bottom + below, width - left - right, height - bottom - top])
+            axes.set_position(tuple(box / np.tile(figure.get_size_inches(), 2)))
+            texts = [axes.yaxis.label]
+            for row, depth in zip(rows, depths, strict=True):
+                corner = (0.04 / width, below / figure.get_figheight())
+                key = figure.legend(
+                    *zip(*row, strict=True),
+                    loc="upper left",
+                    bbox_to_anchor=corner,
+                    ncols=len(row),
+                    borderpad=0.2,
+                )
+                texts += key.get_texts()
+                below -= depth
+            for text in texts if self.scripts else ():
+                if (formula := as_mathtext(text.get_text())) != text.get_text():
+                    text.set(text=formula, parse_math=True)
             out = io.BytesIO()
             undated = "Date" if kind == "svg" else "CreationDate"
-            figure.savefig(out, format=kind, metadata={"Creator": CREATOR, undated: None})
+            figure.savefig(out, format=kind, metadata={"Creator": UNSEALED, undated: None})
         return out.getvalue()
+
+
+def _key(axes: Axes, room: float) -> list[list[tuple[Artist, str]]]:
+    """The labelled marks, in rows of `room` inches. Those behind the data come last."""
+    rows: list[list[tuple[Artist, str]]] = []
+    free = 0.0
+    for mark, label in sorted(
+        zip(*axes.get_legend_handles_labels(), strict=True), key=lambda one: one[0].zorder < 1
+    ):
+        needed = _inches(label) + _KEY_HANDLE
+        if needed > room:
+            label = textwrap.fill(label, int(0.95 * len(label) * (room - _KEY_HANDLE) / _inches(label)))
+        if needed > free:
+            rows.append([])
+            free = room
+        rows[-1].append((mark, label))
+        free -= needed
+    return rows
+
+
+@cache
+def _inches(label: str) -> float:
+    return text_to_path.get_text_width_height_descent(label, FontProperties(size=8), ismath=False)[0] / 72
 
 
 def positive(values: ArrayLike) -> np.ndarray:

@@ -93,7 +93,18 @@ def _environment(paper: LoadedPaper) -> Environment:
         undefined=StrictUndefined,
         finalize=_as_text,
     )
-    names = ("number", "usage", "count", "several", "percent", "slug", "with_scripts", "word")
+    names = (
+        "number",
+        "usage",
+        "count",
+        "several",
+        "percent",
+        "slug",
+        "with_scripts",
+        "word",
+        "opening",
+        "apart",
+    )
     environment.filters |= {name: getattr(wording, name) for name in names} | {"data_url": _data_url}
     environment.filters |= {
         name: partial(getattr(wording, name), paper) for name in ("title_of", "statement_of")
@@ -101,6 +112,7 @@ def _environment(paper: LoadedPaper) -> Environment:
     environment.globals |= {
         "SIGNS": _SIGNS,
         "paper": paper,
+        "symbols": paper.extra("symbols", {}),
         "for_paper": lambda *words: command(*words, *paper.words or ()),
     }
     return environment

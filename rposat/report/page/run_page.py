@@ -19,6 +19,7 @@ def run_page(run: Result, paper: LoadedPaper) -> Page:
     plots = overview(paper, run)
     context = {
         "run": run,
+        "verdict": run.verdict.removesuffix(" ".join(run.caveats)),
         "families": by_family(paper, run.claims),
         "held": with_outcome(run.claims, "held"),
         "violated": sorted(with_outcome(run.claims, "violated"), key=lambda id: _earliest(run.claims[id])),

@@ -1,5 +1,7 @@
 """A run over its episodes: each bound, the regret, and when it reached the paper's milestones."""
 
+import re
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -20,7 +22,7 @@ from rposat.report.page.plot import (
     logarithmic,
     positive,
 )
-from rposat.report.page.wording import count, number, slug, usage
+from rposat.report.page.wording import count, file_name, number, usage
 from rposat.running.curves import BoundCurve, Curves
 from rposat.running.result import Result
 
@@ -34,7 +36,16 @@ class Milestone(NamedTuple):
     meaning: str
 
 
+class Sides(NamedTuple):
+    """What a bound's plot calls its y axis, its smaller side and its larger side."""
+
+    axis: str
+    left: str = ""
+    right: str = ""
+
+
 Milestones = Mapping[str, Milestone]
+_CLAUSE_ENDS = re.compile(r"[,:;.](?: |$)| (?:at|in|for|where|wherever|with|when|if) ")
 
 
 def milestones_of(paper: LoadedPaper) -> Milestones:
@@ -66,9 +77,37 @@ def bound_plot(paper: LoadedPaper, run: Result, bound: BoundCurve) -> Plot:
     caption = f"{lead}: {sides} at episode {count(bound.episode[point])}, usage {usage(bound.usage[point])}."
     if bound.two_sided:
         caption += " Usage is measured from the middle, since 0 is a bound too."
-    name = f"bound-{slug(bound.claim)}" + f"--{slug(bound.part.replace(' ', '-'))}" * bool(bound.part)
     title = bound.claim + f": {bound.part}" * bool(bound.part)
-    return Plot(name, title, caption, partial(_draw_bound, milestones_of(paper), run, bound))
+    draw = partial(_draw_bound, milestones_of(paper), run, bound, sides_of(paper, bound, title))
+    return Plot(file_name(f"bound {title}"), title, caption, draw, scripts=True)
+
+
+def sides_of(paper: LoadedPaper, bound: BoundCurve, title: str) -> Sides:
+    """As the paper's figures name them, or else as the claim's statement has them."""
+    given = Sides(*getattr(paper.extra("figures"), "SIDES", {}).get(title, [""]))
+    claim = paper.catalogue.claims.get(bound.claim)
+    stated = _compared(claim.statement, bound.two_sided) if claim and not bound.part else None
+    left, right = stated or ("observed", "most allowed")
+    axis = given.axis or (f"{left} and its bound" if stated else bound.part or f"value in {bound.claim}")
+    return Sides(*map(printable, (axis, given.left or left, given.right or right)))
+
+
+def _compared(statement: str, two_sided: bool) -> tuple[str, str] | None:
+    """The smaller and the larger side of the first inequality in a sentence, if it is a plain one."""
+    ends = [found for found in _CLAUSE_ENDS.finditer(statement) if _is_closed(statement[: found.start()])]
+    for begin, end in zip(
+        [0, *(one.end() for one in ends)], [*(one.start() for one in ends), None], strict=True
+    ):
+        pieces = re.split(" ([≤<≥>]) ", statement[begin:end])
+        if len(pieces) > 1 and not re.match("(If|When|Where|For) ", pieces[0]):
+            sides = pieces[::2] if pieces[1] in "≤<" else pieces[::-2]
+            sides = sides[1:] if two_sided and sides[0] == "0" else sides
+            return (sides[0], sides[1]) if len(sides) == 2 and all(map(_is_closed, sides)) else None
+    return None
+
+
+def _is_closed(text: str) -> bool:
+    return sum(map(text.count, "([{⟨")) == sum(map(text.count, ")]}⟩"))
 
 
 def timeline(paper: LoadedPaper, runs: Mapping[str, Result]) -> Plot:
@@ -77,18 +116,18 @@ def timeline(paper: LoadedPaper, runs: Mapping[str, Result]) -> Plot:
     def draw(axes: Axes) -> None:
         rows, lengths = np.arange(len(runs)), [float(run.episodes) for run in runs.values()]
         logarithmic(axes, "x", [1], lengths)
-        axes.hlines(rows, 1, lengths, color=SHADE, linewidth=11)
+        axes.hlines(rows, 1, lengths, color=SHADE, linewidth=11, label="episodes played")
         for name, (_, marker, colour, meaning) in milestones_of(paper).items():
             at = [reached(run, name) or np.nan for run in runs.values()]
             size = 10 if marker == "|" else 5.5
             axes.plot(np.array(at, float), rows, marker, color=colour, label=meaning, ms=size, mew=1.4)
         axes.set_yticks(rows, [printable(name) for name in runs])
-        axes.set(ylim=(len(runs) - 0.4, -0.6), xlabel="episode")
+        axes.set(ylim=(len(runs) - 0.4, -0.6), xlabel="episode", ylabel="run")
         axes.spines["left"].set_visible(False)
         axes.tick_params(axis="y", length=0)
 
     caption = paper.extra("figures").TIMELINE_CAPTION
-    size, margins = (9, 0.9 + 0.27 * len(runs)), (1.3, 0.75, 0.15, 0.05)
+    size, margins = (9, 0.65 + 0.27 * len(runs)), (1.45, 0.48, 0.15, 0.05)
     return Plot("milestones", "When each run reached each regime", caption, draw, size, margins)
 
 
@@ -98,11 +137,13 @@ def played(run: Result, episodes: Iterable[int]) -> np.ndarray:
 
 
 def over_episodes(
-    axes: Axes, milestones: Milestones, run: Result, *values: np.ndarray | Sequence[float]
+    axes: Axes, quantity: str, milestones: Milestones, run: Result, *values: np.ndarray | Sequence[float]
 ) -> None:
     logarithmic(axes, "x", [1, float(run.episodes)])
     logarithmic(axes, "y", *values)
     axes.set_xlabel("episodes since the snapshot" if run.from_episode else "episode", labelpad=2)
+    axes.set_ylabel(textwrap.fill(quantity, 33, max_lines=2, placeholder="…"), labelpad=2)
+    meanings = {one.letter: one.meaning for one in milestones.values()}
     marks = {
         letter: episode - run.from_episode
         for name, (letter, *_) in milestones.items()
@@ -116,15 +157,24 @@ def over_episodes(
             continue  # the snapshot was past it already
         near = [other for other in order if abs(np.log10(max(marks[other], 1) / at)) < 0.03 * span]
         side = "center" if len(near) == 1 else "right" if letter == near[0] else "left"
-        axes.axvline(at, color=GREY, linewidth=0.6, linestyle=(0, (1, 2)))
+        axes.axvline(
+            at,
+            color=GREY,
+            linewidth=0.6,
+            linestyle=(0, (1, 2)),
+            zorder=0.5,
+            label=f"{letter}: {meanings[letter]}",
+        )
         axes.text(at, 1.01, letter, transform=axes.get_xaxis_transform(), ha=side, va="bottom", color=GREY)
 
 
-def _draw_bound(milestones: Milestones, run: Result, bound: BoundCurve, axes: Axes) -> None:
+def _draw_bound(milestones: Milestones, run: Result, bound: BoundCurve, sides: Sides, axes: Axes) -> None:
     x, left, right = played(run, bound.episode), np.array(bound.left), np.array(bound.right)
-    over_episodes(axes, milestones, run, left, right)
-    axes.plot(x, positive(right), "--", color=INK, label="right side", zorder=2.5, marker="_" * (len(x) < 5))
-    axes.plot(x, positive(left), color=BLUE, label="left side", marker=".", ms=2.5)
+    over_episodes(axes, sides.axis, milestones, run, left, right)
+    # matplotlib leaves a label that starts with _ out of the key.
+    smaller, larger = (name.lstrip("_") for name in sides[1:])
+    axes.plot(x, positive(left), color=BLUE, label=smaller, marker=".", ms=2.5)
+    axes.plot(x, positive(right), "--", color=INK, label=larger, zorder=2.5, marker="_" * (len(x) < 5))
     at_height = axes.get_xaxis_transform()
     if not all(bound.exercised):
         # A point speaks for the stretch between its neighbours.
@@ -134,7 +184,7 @@ def _draw_bound(milestones: Milestones, run: Result, bound: BoundCurve, axes: Ax
             axes.axvspan(begin, end, color=SHADE, zorder=0, label=None if index else "could not fail")
     if (zero := left <= FLOOR).any():
         axes.plot(
-            x[zero], [0.02] * zero.sum(), "v", color=BLUE, ms=2.5, transform=at_height, label="left side ≤ 0"
+            x[zero], [0.02] * zero.sum(), "v", color=BLUE, ms=2.5, transform=at_height, label="0 or less"
         )
     mark_violations(axes, x, left, np.array(bound.violated))
     if bound.exercised[worst := bound.worst] and not bound.violated[worst]:
@@ -160,6 +210,6 @@ def mark_violations(
 def _draw_regret(milestones: Milestones, run: Result, curves: Curves, axes: Axes) -> None:
     x, regret = played(run, curves.episode), positive(curves.regret)
     order = np.sqrt(float(run.states * run.actions * run.horizon**3) * x)
-    over_episodes(axes, milestones, run, regret, order)
+    over_episodes(axes, "cumulative regret", milestones, run, regret, order)
     axes.plot(x, regret, color=BLUE, label="regret", marker=".", ms=2.5)
     axes.plot(x, order, "--", color=GREY, linewidth=1, label="√(SAH³t), for its slope alone")

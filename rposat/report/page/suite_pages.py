@@ -126,8 +126,8 @@ def _regret_plot(regrets: Mapping[str, list[float]]) -> Plot:
     caption = (
         "At the end of each job, in costs. Jobs on different MDPs, or of different lengths, do not compare."
     )
-    margins = (0.2 + 0.072 * max(map(len, labels)), 0.75, 0.3, 0.05)
-    size = (margins[0] + 6, 1 + 0.24 * len(labels))
+    margins = (0.45 + 0.072 * max(map(len, labels)), 0.48, 0.3, 0.05)
+    size = (margins[0] + 6, 0.75 + 0.24 * len(labels))
     return Plot(
         "regret", "Regret", caption, partial(_draw_regrets, labels, list(regrets.values())), size, margins
     )
@@ -148,5 +148,5 @@ def _draw_regrets(labels: list[str], regrets: list[list[float]], axes: Axes) -> 
     )
     axes.plot([np.mean(row) for row in regrets], rows, "|", color=INK, ms=12, mew=1.5, label="their mean")
     axes.set_yticks(rows, labels)
-    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="regret")
+    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="cumulative regret at the last episode", ylabel="job")
     axes.set_xlim(left=0)

@@ -1,5 +1,7 @@
 """Formulas as inline SVG. They are outlines, so they look the same whichever fonts a reader has."""
 
+import re
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -15,6 +17,8 @@ from rposat.errors import printable
 _EM = TextToPath.FONT_SCALE
 _MARGIN = 8
 _COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C", Path.CLOSEPOLY: "Z"}
+_TOKEN = re.compile(r"\\(?:left|right)\b\s*(?:\\[a-zA-Z]+|\\?.)|\\[a-zA-Z]+|\\?.")
+_BREAKS = ("=", "+", r"\leq", r"\geq", r"\Rightarrow")
 
 
 class _Layout(NamedTuple):
@@ -30,21 +34,45 @@ class Typesetter:
         self._outlines: dict[str, str] = {}
 
     def __call__(self, source: str) -> Markup:
-        """LaTeX that matplotlib's mathtext cannot set is shown as it was typed."""
+        """In pieces, between which a line may break. What mathtext cannot set is shown as typed."""
         try:
-            layout = _laid_out(source)
+            layouts = [
+                _laid_out(r"\hspace{0}" * bool(place) + piece) for place, piece in enumerate(_pieces(source))
+            ]
         except (ValueError, RecursionError):
             return Markup("<code>{}</code>").format(printable(source))
+        widest = max(right - left for left, _, right, _ in (layout.box for layout in layouts)) / _EM
+        return Markup(
+            '<div class="wider formula" style="--needs:calc({:.2f}*var(--size))" role="img" title="{}">'
+            '<div class="scroll">{}</div></div>'
+        ).format(widest, printable(source), Markup(" ").join(map(self._drawn, layouts)))
+
+    def _drawn(self, layout: _Layout) -> Markup:
         self._outlines |= layout.outlines
         left, bottom, right, top = layout.box
         return Markup(
-            '<svg class="formula" role="img" viewBox="{:.0f} {:.0f} {:.0f} {:.0f}" style="width:{:.2f}em">'
-            '<title>{}</title><g transform="scale(1 -1)">{}</g></svg>'
-        ).format(left, -top, right - left, top - bottom, (right - left) / _EM, source, Markup(layout.drawing))
+            '<svg viewBox="{:.0f} {:.0f} {:.0f} {:.0f}" style="width:{:.2f}em;vertical-align:{:.2f}em">'
+            '<g transform="scale(1 -1)">{}</g></svg>'
+        ).format(
+            left, -top, right - left, top - bottom, (right - left) / _EM, bottom / _EM, Markup(layout.drawing)
+        )
 
     def glyphs(self) -> Markup:
         paths = "".join(f'<path id="{name}" d="{outline}"/>' for name, outline in self._outlines.items())
         return Markup(f'<svg class="glyphs" aria-hidden="true"><defs>{paths}</defs></svg>')
+
+
+def _pieces(source: str) -> Iterator[str]:
+    """Cut before each relation and plus sign that no bracket encloses."""
+    depth = begin = 0
+    for found in _TOKEN.finditer(source):
+        token = found[0]
+        depth += token in ("{", "(", "[", r"\langle") or bool(re.match(r"\\left\b", token))
+        depth -= token in ("}", ")", "]", r"\rangle") or bool(re.match(r"\\right\b", token))
+        if depth == 0 and token in _BREAKS and source[begin : found.start()].endswith(" "):
+            yield source[begin : found.start()]
+            begin = found.start()
+    yield source[begin:]
 
 
 @cache

@@ -1,6 +1,7 @@
 """Numbers and names as a page shows them."""
 
 import re
+import unicodedata
 from math import isfinite
 from urllib.parse import quote
 
@@ -11,8 +12,10 @@ from rposat.plugin.loaded import LoadedPaper
 from rposat.studies.audit.verdicts import Judgement
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_LONGEST_NAME = 120  # in bytes, of the 255 that a file system allows
 # ^{3/2}, ^ref, ^k, _{h+1} or _h; an underscore inside a name such as bonus_scale is none.
 _SCRIPT = re.compile(r"([\^_])(?:\{([^{}]*)\}|(ref|∞|[^\W_]\u0304?)(?![a-z]))")
+_PLAIN_SCRIPT = re.compile(r"[\^_](ref|[^\W_]|\{[^\W_]+([-−+/≥≤,^][^\W_])*\})")
 
 
 def power_of_ten(exponent: int) -> str:
@@ -54,9 +57,23 @@ def percent(share: float) -> str:
 
 
 def slug(name: str) -> str:
-    """`name` as it can stand in an anchor or a file's name. No two names give the same."""
+    """`name` as it can stand in an anchor. No two names give the same."""
     escaped = quote(name, safe="", errors="backslashreplace").replace("_", "%5F").replace("~", "%7E")
     return escaped.replace("%", "_")
+
+
+def file_name(name: str) -> str:
+    """`name` in words and hyphens, which any system can store and a person can type.
+
+    >>> file_name("Reg₁ against R̄: β/√n")
+    'Reg1-against-Rbar-beta-n'
+    """
+    plain = unicodedata.normalize("NFKC", name).replace("\u0304", "bar").replace("*", "star").replace("'", "")
+    spelt = re.sub(
+        "[α-ωΑ-Ω]", lambda letter: unicodedata.name(letter[0], "").rpartition(" ")[2].lower(), plain
+    )
+    words = "-".join(re.findall(r"[^\W_]+(?:[._][^\W_]+)*", spelt))
+    return words.encode()[:_LONGEST_NAME].decode(errors="ignore")
 
 
 def with_scripts(text: str) -> Markup:
@@ -67,6 +84,31 @@ def with_scripts(text: str) -> Markup:
         return f"<{tag}>{_SCRIPT.sub(script, found[2] or found[3] or '')}</{tag}>"
 
     return Markup(_SCRIPT.sub(script, str(Markup.escape(printable(text)))))
+
+
+def as_mathtext(text: str) -> str:
+    """The same for a figure's label. Text that matplotlib would misread is left as it is."""
+
+    def script(found: re.Match[str]) -> str:
+        return f"{found[1]}{{{_SCRIPT.sub(script, found[2] or found[3] or '')}}}"
+
+    def formula(found: re.Match[str]) -> str:
+        return rf"$\mathregular{{{script(found)}}}$" if _PLAIN_SCRIPT.fullmatch(found[0]) else found[0]
+
+    return text if {*text} & {*"$\\"} else _SCRIPT.sub(formula, text)
+
+
+def opening(sentence: str) -> Markup:
+    """A line of a conclusion, with its first clause in bold."""
+    found = re.match(r"[^:.]{0,60}(\.\w[^:.]{0,20}){0,3}:(?= |$)|.*?([,.](?= )|$)", sentence)
+    end = found.end() if found else 0
+    return Markup("<b>{}</b>{}").format(with_scripts(sentence[:end]), with_scripts(sentence[end:]))
+
+
+def apart(left: float, right: float) -> tuple[str, str]:
+    """Two numbers, with the digits it takes to tell them apart."""
+    digits = next((digits for digits in range(4, 17) if number(left, digits) != number(right, digits)), 4)
+    return number(left, digits), number(right, digits)
 
 
 def word(found: Judgement) -> str:

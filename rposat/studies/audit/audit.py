@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from rposat.agents.agent import Agent
-from rposat.algebra.chain import ChainResult, check_chains
+from rposat.algebra.chain import CheckedChains, check_chains
 from rposat.algebra.proof import ProofResult, shared_findings
 from rposat.claims.claim import Claim
 from rposat.claims.selection import Selection, select
@@ -24,8 +24,6 @@ from rposat.running.result import Result
 from rposat.running.witness import Witness, load_witness
 from rposat.studies.audit.agent_findings import AgentAudit
 from rposat.studies.audit.findings import Audit
-
-_Chains = tuple[dict[str, ChainResult], dict[str, ProofResult]]
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ def audit(
 
     With an `agent`, find what becomes of each statement when it takes the place of the paper's own. `spec`,
     `lagged` and `half_step` describe that agent. A follow-up paper is audited in the same way, against the
-    paper that it extends. `curves` keeps what the report plots.
+    paper that it extends. `curves` keeps what the report plots, and what the erratum prints.
     """
     paper = paper_for(paper, agent)
     if agent is not None and (deep or only is not None):
@@ -78,9 +76,9 @@ def audit(
     cases = [case.with_options(curves=curves) for case in suite]
     if only is not None:
         cases = list(filter(None, (_narrowed(paper, case, scope.claims) for case in cases)))
-    proved, replayed, runs, (chains, links) = gather(paper, scope, cases, chained=scope.statements)
+    proved, replayed, runs, chains = gather(paper, scope, cases, chained=scope.statements, write_out=curves)
     evidence = _by_name(cases, runs), proved, replayed
-    return Audit(paper, *evidence, scope.statements, scope.claims, deep, chains=chains, links=links)
+    return Audit(paper, *evidence, scope.statements, scope.claims, deep, chains=chains)
 
 
 def _audit_agent(
@@ -177,16 +175,17 @@ def _gather(
     *,
     twins: Sequence[tuple[LoadedPaper, Case]] = (),
     chained: Sequence[str] = (),
+    write_out: bool = False,
     workers: int | None,
     progress: Progress | None,
-) -> tuple[dict[str, ProofResult], dict[str, Replay], list[Result], _Chains]:
+) -> tuple[dict[str, ProofResult], dict[str, Replay], list[Result], CheckedChains]:
     """The runs are those of `cases`, then of `twins`. The chains are those of the `chained` statements.
 
     On Ctrl-C, it raises Interrupted with the cases so far.
     """
     jobs: list[Callable[[], Any]] = [
         partial(_check_proofs, paper, scope.proofs),
-        partial(_check_chains, paper, chained),
+        partial(_check_chains, paper, chained, write_out),
         *(partial(play_for_what_is_owed, *one) for one in (*((paper, case) for case in cases), *twins)),
         partial(_replay, paper, scope.witnesses),
     ]
@@ -232,10 +231,10 @@ def _check_proofs(paper: LoadedPaper, ids: Sequence[str]) -> dict[str, ProofResu
         return {id: proofs[id].check() for id in ids}
 
 
-def _check_chains(paper: LoadedPaper, statements: Sequence[str]) -> _Chains:
+def _check_chains(paper: LoadedPaper, statements: Sequence[str], write_out: bool) -> CheckedChains:
     with paper.located():
         chains = paper.extra("chains", {}) if statements else {}
-        return check_chains({id: chains[id] for id in statements if id in chains})
+        return check_chains({id: chains[id] for id in statements if id in chains}, write_out=write_out)
 
 
 def _replay(paper: LoadedPaper, names: Sequence[str]) -> dict[str, Replay]:

@@ -18,11 +18,8 @@ _BY_VERDICT = {
 
 def conclusion(outline: Outline, found: Mapping[str, Judgement]) -> str:
     """What the main statement claims, whether it stands as printed and with repairs, and what to change."""
-    asserted = [id for id, one in found.items() if one.verdict != "definition"]
-    if not asserted:
+    if not (main := main_statement(outline, found)):
         return "No statement was judged."
-    # The main statement is the theorem that rests on the most.
-    main = max(asserted, key=lambda id: (id.startswith("theorem"), len(outline.foundations[id])))
     statement, judged = outline.statements[main], found[main]
     lines = [f"{statement.title} claims: {statement.says}", _as_printed(outline, main, found)]
     on_its_path = {main, *outline.foundations[main]}
@@ -38,6 +35,14 @@ def conclusion(outline: Outline, found: Mapping[str, Judgement]) -> str:
         lines.append("What the authors must change, most important first:")
         lines += [f"{number}. {change}" for number, change in enumerate(changes, 1)]
     return "\n".join(lines)
+
+
+def main_statement(outline: Outline, found: Mapping[str, Judgement]) -> str | None:
+    """The theorem that rests on the most, or else any statement that does."""
+    asserted = [id for id, one in found.items() if one.verdict != "definition"]
+    return max(
+        asserted, key=lambda id: (id.startswith("theorem"), len(outline.foundations[id])), default=None
+    )
 
 
 def first_sentence(text: str) -> str:
@@ -75,11 +80,11 @@ def _with_repairs(chain: ChainResult) -> Iterator[str]:
     if chain.open:
         yield f"With repairs it is not established: its chain leaves {several(len(chain.open), 'step')} open."
         return
-    order = f" Its order is {chain.order}" * bool(chain.order)
-    order += f", and the first term leads once {chain.leads_from}" * bool(chain.leads_from) + "." * bool(
-        order
-    )
     facts = several(len(chain.cited), "textbook fact")
-    yield f"With repairs it is proved, by a machine-checked chain from {facts}. {chain.says}{order}"
+    yield f"With repairs it is proved, by a machine-checked chain from {facts}. {chain.says}"
+    if chain.order:
+        yield f"That bound is {chain.order}." + f" Its first term leads once {chain.leads_from}." * bool(
+            chain.leads_from
+        )
     if chain.as_printed and not chain.as_printed.open:
-        yield f"It is also proved for the unchanged algorithm, under a condition. {chain.as_printed.says}"
+        yield f"It is also proved for the unchanged algorithm. {chain.as_printed.says}"

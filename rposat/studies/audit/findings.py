@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
-from rposat.algebra.chain import ChainResult
+from rposat.algebra.chain import CheckedChains
 from rposat.algebra.proof import ProofResult
 from rposat.claims.outcomes import ClaimResult
 from rposat.files import read_json
@@ -47,12 +47,16 @@ class Audit:
     checked: tuple[str, ...]
     deep: bool = False
     partial: bool = False  # it was interrupted, and judges no statement
-    chains: Mapping[str, ChainResult] = field(default_factory=dict)
-    links: Mapping[str, ProofResult] = field(default_factory=dict)  # the proofs in the chains
+    chains: CheckedChains = field(default_factory=CheckedChains)
+
+    @property
+    def links(self) -> Mapping[str, ProofResult]:
+        """The proofs in the chains."""
+        return self.chains.links
 
     @cached_property
     def statements(self) -> dict[str, Judgement]:
-        found = {id: replace(self._judge(id), repaired=self.chains.get(id)) for id in self.judged}
+        found = {id: replace(self._judge(id), repaired=self.chains.results.get(id)) for id in self.judged}
         outline = self.paper.outline
         refuted = [id for id, one in found.items() if one.verdict == "refuted"]
         for id, one in found.items():
@@ -180,7 +184,7 @@ class Audit:
         if self.exit_code == UNEXERCISED:
             return "Inconclusive: nothing fails, but not every claim was put to the test."
         if self.paper.declared.recorded:
-            return "Passed: every verdict is the recorded one, and only what the errata list is violated."
+            return "Passed: the results match the harness's own record."
         passed = "Passed: every claim was put to the test, and none that should hold is violated."
         return passed + self._not_established
 
@@ -212,6 +216,7 @@ class Audit:
             claims=self.claims,
             proofs=self.proofs,
             links=self.links,
+            worked=self.chains.worked,
             witnesses=self.witnesses,
             runs={name: run.to_json() for name, run in self.runs.items()},
         )

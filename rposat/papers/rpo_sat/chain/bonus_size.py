@@ -87,7 +87,9 @@ def accurate(within: Expr) -> Conditional:
     return when(at_most(C0**2 * (k - 1) + 1, visits[k, j, s] ** 2), at_most(_ERROR, within))
 
 
-@proof("reference-accuracy", "the chain", "Under SAT, a fresh reference is within S̄(C₀²)/C₀² of V*")
+@proof(
+    "reference-accuracy", "the chain", "Under SAT, a reference that the last episode wrote is within ε₀ of V*"
+)
 def reference_accuracy(times: Expr = 1) -> Finding:
     d = Derivation(given.ALL)
     stable, mean, seldom = (one.assumed(d) for one in (sandwich.STABLE, REFERENCE_ERROR, VISITED))
@@ -109,7 +111,11 @@ def reference_accuracy(times: Expr = 1) -> Finding:
 NEAR = at_most(n * P_bar[y] * OFF**2, n * P_bar[y] * epsilon**2 + H**2 * BOUNDS.unset_visits(t))
 
 
-@proof("u-size", "the chain", "At a cell with n ≥ 2, u is at most the bound of bonus-pointwise")
+@proof(
+    "u-size",
+    "the chain",
+    "At a cell with n ≥ 2, u ≤ √(ℓ/n)·[6√H + 4ε√S + √(12·Var V*) + 2√(S·P·(V − V*)²)] + G/n",
+)
 def u_size(times: Expr = 1) -> Finding:
     d = Derivation({y: S})
     whole, whole_seen = entropy.DISTRIBUTIONS.assumed(d)
@@ -180,7 +186,11 @@ def successor_share(twenty: Expr = 20) -> Finding:
     return d.proved(shown, example=sandwich.UNIFORM)
 
 
-@proof("bonus-size", "the chain", "At every cell, the bonus is at most the bound of bonus-pointwise")
+@proof(
+    "bonus-size",
+    "the chain",
+    "At every cell, b ≤ √(ℓ/ν)·[6√H + 4ε√S + √(12·Var V*) + 2√(S·P·(V − V*)²)] + G/ν",
+)
 def bonus_size(times: Expr = 1) -> Finding:
     d = Derivation(given.ALL)
     for one in (

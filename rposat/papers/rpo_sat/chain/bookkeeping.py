@@ -220,7 +220,9 @@ def ranges(step: Expr = 1) -> Finding:
 
 
 @proof(
-    "references", "the chain", "A reference is at most H, and when fresh its error is at most the mean error"
+    "references",
+    "the chain",
+    "A reference is at most H, and when just written its error is at most the mean error of V",
 )
 def references(times: Expr = 1) -> Finding:
     d = Derivation(ALL)

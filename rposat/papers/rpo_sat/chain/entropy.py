@@ -25,7 +25,11 @@ def radius(spread: Expr, bound: Expr, size: Expr, share: Expr = FOUR_THIRDS) -> 
     return spread * sqrt(2 * bound) + share * size * bound
 
 
-@proof("entropy-term", "the chain", "One term of KL, against a value Y = D − room that is at most D")
+@proof(
+    "entropy-term",
+    "the chain",
+    "One next state's part of (P − P̄)·g is bounded by its part of KL and of P̄·g², for any g",
+)
 def entropy_term(two: Expr = 2) -> Finding:
     """The tangent of ln at ρw, and its parabola at w = 1 − Y/(τ + D)."""
     d, value, scale = Derivation(), width - room, tau + width
@@ -55,7 +59,11 @@ def _tau(spread: Expr, size: Expr) -> Expr:
     return spread / sqrt(2 * entropy) + Rational(1, 3) * size
 
 
-@proof("entropy-mean", "the chain", "|(P̄ − P)Y| ≤ σ√(2·KL) + 4D·KL/3, where |Y| ≤ D and P̄·Y² ≤ σ²")
+@proof(
+    "entropy-mean",
+    "the chain",
+    "For any values g with |g| ≤ m and P̄·g² ≤ σ², |(P̄ − P)·g| ≤ σ√(2·KL) + 4m·KL/3",
+)
 def entropy_mean(share: Expr = FOUR_THIRDS) -> Finding:
     d = Derivation({y: S})
     whole, whole_seen = DISTRIBUTIONS.assumed(d)
@@ -84,7 +92,7 @@ def _binary(d: Derivation) -> tuple[Fact, Fact, Fact, Fact]:
     )
 
 
-@proof("entropy-successor", "the chain", "|q − p| ≤ √(2q(1 − q)·kl) + 4·kl/3")
+@proof("entropy-successor", "the chain", "For one next state, |P̄ − P| ≤ √(2P̄(1 − P̄)·kl) + 4·kl/3")
 def entropy_successor(share: Expr = FOUR_THIRDS) -> Finding:
     d = Derivation()
     rest, _, other, small = _binary(d)
@@ -100,7 +108,7 @@ def entropy_successor(share: Expr = FOUR_THIRDS) -> Finding:
     )
 
 
-@proof("entropy-share", "the chain", "q ≤ 3(p + kl)/2")
+@proof("entropy-share", "the chain", "For one next state, P̄ ≤ 3(P + kl)/2")
 def entropy_share(times: Expr = Rational(3, 2)) -> Finding:
     d = Derivation()
     rest, below, other, small = _binary(d)

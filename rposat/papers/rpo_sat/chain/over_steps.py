@@ -34,7 +34,9 @@ def _mean(step: Expr) -> Expr:
 
 
 @proof(
-    "comparison", "the chain", "What ends at most 0, and rises by at most e a step, is at most e(H + 1 − j)"
+    "comparison",
+    "the chain",
+    "A value that ends at most 0, and exceeds its next mean by at most m, is at most m(H + 1 − j)",
 )
 def comparison(times: Expr = 1) -> Finding:
     d = Derivation(PLACES)
@@ -58,7 +60,9 @@ def comparison(times: Expr = 1) -> Finding:
 
 
 @proof(
-    "flow-step", "the chain", "The mean price of a step is at most the fall in the mean of what pays for it"
+    "flow-step",
+    "the chain",
+    "If a value covers a step's price and its own next mean, its mean falls by at least the mean price",
 )
 def flow_step(times: Expr = 1) -> Finding:
     d = Derivation(PLACES)
@@ -76,7 +80,9 @@ def _at_start(d: Derivation) -> Fact:
 
 
 @proof(
-    "flow-total", "the chain", "The mean price of an episode is at most the mean start of what pays for it"
+    "flow-total",
+    "the chain",
+    "If a value covers each step's price and its own next mean, its start covers the episode's mean price",
 )
 def flow_total(times: Expr = 1) -> Finding:
     d = Derivation(PLACES)
@@ -89,7 +95,9 @@ def flow_total(times: Expr = 1) -> Finding:
 
 
 @proof(
-    "flow-falls", "the chain", "The mean of what does not rise at any step is at most its mean at the start"
+    "flow-falls",
+    "the chain",
+    "If a value is at least its own next mean, its mean at any step is at most that at the start",
 )
 def flow_falls(times: Expr = 1) -> Finding:
     d, free = Derivation(PLACES), {price: Lambda((h, s, a), 0)}

@@ -118,7 +118,7 @@ def sum_within(
 @proof(
     "reference-norm",
     "the chain",
-    "Under P̄, the root mean square of V^ref − V* is at most 1.01H√(SM/n)(1 + ea)",
+    "Under P̄, the root mean square of V^ref − V* is little more than H√(SC₀√K/n)",
 )
 def reference_norm(times: Expr = 1) -> Finding:
     """A state is fresh if line 19 fired there in the last episode, and otherwise rare."""
@@ -159,7 +159,11 @@ def _by_entropy(d: Derivation, value: Expr, spread: Expr) -> tuple[Expr, Fact]:
     return shift(value), d.use(entropy.entropy_mean, values)[0]
 
 
-@proof("reference-error", "the chain", "|(P̄ − P)·V^ref| is at most terms (ii) and (iv), where u wins")
+@proof(
+    "reference-error",
+    "the chain",
+    "|(P̄ − P)·V^ref| is at most terms (ii) and (iv), where u is below the classic bonus",
+)
 def reference_error(times: Expr = 1) -> Finding:
     """Route A serves for any reference. Where it is not enough, route B uses SAT, and the two are mixed."""
     d = Derivation({y: S})

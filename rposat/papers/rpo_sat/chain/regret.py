@@ -59,7 +59,7 @@ TOTALS = named(
 UNSTEADY = named("the squared errors", at_most(expected(CELL_INSTABILITY), H**2 * (D_BAR + R_BAR)))
 
 
-@proof("inverse-counts", "the chain", "Σ_k Σ_h E 1/ν ≤ HW")
+@proof("inverse-counts", "the chain", "The means of 1/ν, over all steps and episodes, add up to at most HW")
 def inverse_counts(times: Expr = 1) -> Finding:
     d = Derivation(SO_FAR)
     event, (_, seen) = given.INVERSE_EVENT.assumed(d), PIGEONHOLE.assumed(d)
@@ -95,7 +95,11 @@ def total_variance(times: Expr = 1) -> Finding:
     )
 
 
-@proof("squared-errors", "the chain", "Σ_k Σ_h E P(V − V*)² ≤ H²(D̄ + R̄)")
+@proof(
+    "squared-errors",
+    "the chain",
+    "The means of P·(V − V*)², over all steps and episodes, add up to at most H²(D̄ + R̄)",
+)
 def squared_errors(times: Expr = 1) -> Finding:
     d = Derivation(SO_FAR)
     given.OCCUPANCY.assumed(d)
@@ -113,7 +117,11 @@ def squared_errors(times: Expr = 1) -> Finding:
 inverses, squares, late = (Symbol(name, positive=True) for name in ("W", "E", "G"))
 
 
-@proof("bonus-total", "the chain", "Σ_k Σ_h E b is at most the bracket of regret-bound")
+@proof(
+    "bonus-total",
+    "the chain",
+    "The means of b, over all steps and episodes, add up to at most half of the explicit bound",
+)
 def bonus_total(ten: Expr = 10) -> Finding:
     """W, E and G stand for W(t), D̄ + R̄ and G(t). Each root is split by AM–GM, at the weight that is best."""
     d, unit = Derivation(SO_FAR), sqrt(ell / nu[CELL])
@@ -141,7 +149,9 @@ def bonus_total(ten: Expr = 10) -> Finding:
     return concluded(d, d.show(goal, *certificate), example={epsilon: 0, inverses: 1, squares: 1, late: 1})
 
 
-@proof("regret", "the chain", "The regret is at most regret-bound, where every fresh reference is within ε")
+@proof(
+    "regret", "the chain", "The regret is at most the explicit bound, once the bonus is bounded at each cell"
+)
 def regret(times: Expr = 1) -> Finding:
     d = Derivation(SO_FAR)
     for one in (given.OCCUPANCY, INVERSES, TOTALS, UNSTEADY):

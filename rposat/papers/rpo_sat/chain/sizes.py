@@ -91,7 +91,7 @@ def many_states(least: Expr = 15) -> Finding:
     return d.proved(many, d.show(at_most(least, L), floor), example=BIG)
 
 
-@proof("room", "the chain", "p + 1.971 ≤ 1.98γS^{1/4}. This is the only use of S ≤ 2γ⁴L²")
+@proof("room", "the chain", "√(2S/L) + 1.971 ≤ 1.98γS^{1/4}. This is the only use of S ≤ 2γ⁴L²")
 def room(share: Expr = Rational("1.98")) -> Finding:
     d = Derivation()
     long, (many, _), (plain, enough), defined = (one.assumed(d) for one in (LONG, MANY, GAIN, P_AT_MOST))

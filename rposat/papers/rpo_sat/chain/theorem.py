@@ -34,9 +34,10 @@ ABBREVIATIONS = {
 @proof(
     "regret-theorem",
     "the chain",
-    "On the good event, the sandwich, SAT and the regret bound hold at every episode",
+    "Unless one of the eight events fails, the sandwich, SAT and the regret bound hold at every episode",
 )
 def regret_theorem(times: Expr = 1) -> Finding:
+    """By induction over the episodes: SAT so far gives the sandwich in the next, and that gives SAT again."""
     d = Derivation(RANGES)
     for one in (*SURE, *EVENTS, GAIN):
         one.assumed(d)
@@ -88,7 +89,7 @@ PRINTED_GAIN = named("term (iv) is as printed, and S ≤ 2L²", equal(gain, 1), 
 REPAIRED_GAIN = named("the last part of term (iv) has S^{7/4} for S^{3/2}", equal(gain, S ** Rational(1, 4)))
 
 
-@proof("printed-gain", "the chain", "γ = 1 is large enough where S ≤ 2L²")
+@proof("printed-gain", "the chain", "γ = 1 meets S ≤ 2γ⁴L² where S ≤ 2L²")
 def printed_gain(times: Expr = 1) -> Finding:
     d = Derivation()
     one, few = PRINTED_GAIN.assumed(d)
@@ -96,7 +97,7 @@ def printed_gain(times: Expr = 1) -> Finding:
     return concluded(d, d.show(enough, few, -d.rewritten(enough.right, one)))
 
 
-@proof("repaired-gain", "the chain", "γ = S^{1/4} is large enough at every size")
+@proof("repaired-gain", "the chain", "γ = S^{1/4} meets 1 ≤ γ and S ≤ 2γ⁴L² at every size")
 def repaired_gain(times: Expr = 1) -> Finding:
     d = Derivation()
     root, long = REPAIRED_GAIN.assumed(d), bookkeeping.LOG_ORDER.assumed(d)[0]
@@ -120,8 +121,8 @@ _SURELY = (
     *(good_event.event_levels, good_event.event_terms),
 )
 _PRINTED = Chain(
-    says="Where S ≤ 2L², for L = ln(10SAHK/δ), the regret from a fixed start is at most an explicit bound "
-    "with probability 1 − δ. Any K above exp(√(S/2)) meets that, so the paper's “large K” can cover it.",
+    says="The same bound holds where S ≤ 2L², for L = ln(10SAHK/δ). Any K above exp(√(S/2)) meets that, so "
+    "the paper's “large K” can cover it.",
     changes=("The theorem: in the lower-order term, put H^{11/4} for H^{3/2}, or take K large enough.",),
     readings=_READINGS,
     goal=(at_most(regret.REGRET, BOUND),),
@@ -139,8 +140,7 @@ _PRINTED = Chain(
 )
 _REPAIRED = replace(
     _PRINTED,
-    says="At every size and every K, the regret from a fixed start is at most an explicit bound with "
-    "probability 1 − δ.",
+    says="With probability 1 − δ, the regret from a fixed start is below an explicit bound, at every size.",
     changes=(_LARGER_BONUS, "The theorem: in the lower-order term, put S^{11/4}H^{11/4} for S^{5/2}H^{3/2}."),
     setting=(*SURE, REPAIRED_GAIN),
     conditions=(*_SURELY, repaired_gain),

@@ -47,6 +47,16 @@ FAMILIES = {
     "Events that only rpo-sat-repaired owes": _claims_in(chain_events),
     "Only on request": tuple(replace(one, on_request=True) for one in _claims_in(on_request)),
 }
+INVARIANTS = {
+    name: [claim.id for claim in _claims_in(*modules)]
+    for name, modules in {
+        "Optimism sandwich": [sandwich],
+        "Failure events do not occur": [events, chain_events],
+        "Stability at any time (SAT)": [sat],
+        "Reference values are accurate": [reference],
+        "Mirror descent": [omd],
+    }.items()
+}
 _RULES = ("sandwich", "bonus-formula", "q-backup", "v-average", "policy-step", "reference-update")
 # Each is a line of Algorithm 1, and every bound whose derivation uses it.
 _ON_THE_STEP = (

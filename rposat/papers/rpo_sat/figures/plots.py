@@ -16,10 +16,55 @@ from rposat.running.result import Result
 TIMELINE_CAPTION = "Until Q leaves 0 the policy never moves, and until u wins the bonus is the classic one."
 MILESTONES = {
     "q_leaves_zero": Milestone("Q", "o", BLUE, "Q leaves 0"),
-    "first_reference": Milestone("R", "s", GREEN, "First reference set"),
-    "last_reference": Milestone("", "|", GREEN, "Last new reference set"),
+    "first_reference": Milestone("R", "s", GREEN, "first reference set"),
+    "last_reference": Milestone("", "|", GREEN, "last new reference set"),
     "u_wins": Milestone("u", "^", RED, "u first wins"),
 }
+# For the plot of each bound: its y axis, and its two sides where the claim's statement does not give them.
+SIDES = {
+    "action-draws: the gap between its frequency and the policy": (
+        "gap between an action's frequency and the policy",
+    ),
+    "bellman-equation": ("costs paid less their expectation", "|Σ costs − Σ V^{π^k}|", "(H−h+1)√(tℓ/2)"),
+    "bonus-cap": ("bonus",),
+    "bonus-pointwise": ("bonus",),
+    "bonus-sum": ("sum of the bonuses",),
+    "bonus-sum-coarse": ("sum of the bonuses",),
+    "estimation-error: D_h": ("summed estimation error", "D_h", "2Σb − Z_h"),
+    "estimation-error: D_h against D̄": ("summed estimation error", "D_h", "D̄"),
+    "event-bernstein": ("error of the mean next value",),
+    "event-empirical-bernstein": ("error of the mean next value",),
+    "event-expected-bonus": ("expected sum of capped bonuses", "Σ_k E_π x", "κ(Σ_k x + Hℓ)"),
+    "event-expected-inverse": ("expected sum of inverse counts", "Σ_k E_π 1/ν", "κ(Σ_k 1/ν + ℓ)"),
+    "event-f0": ("size of the martingale sum",),
+    "event-f1": ("error of the mean cost",),
+    "event-f2": ("error of the transitions",),
+    "event-f3": ("error of the mean next value",),
+    "event-f4": ("error of a transition probability",),
+    "event-kl": ("count × relative entropy", "n·KL(P̄‖P)", "S − 1 + √(2(S − 1)L) + L"),
+    "event-successor-kl": ("count × relative entropy",),
+    "event-visited-gap": ("summed bound on |V − V*|",),
+    "forward-induction": ("regret from step h",),
+    "instability-sum": ("weighted distance from V^ref",),
+    "omd-inequality": ("regret of mirror descent",),
+    "omd-regret": ("regret of mirror descent",),
+    "omd-regret: the sum (41)": ("regret of mirror descent", "Σ_h Σ_k ⟨Q^k, π^k − π⟩", "3√(AH⁴t)"),
+    "optimism": ("cost to go",),
+    "optimism-optimal": ("cost to go",),
+    "reference-bound": ("error of the reference",),
+    "reference-bound-printed": ("error of the reference",),
+    "reference-mean": ("error of the reference",),
+    "regret-bound": ("cumulative regret",),
+    "regret-coarse: Reg₁": ("cumulative regret", "Reg₁", "D₁ + 3H²√(At)"),
+    "regret-coarse: Reg₁ against R̄": ("cumulative regret", "Reg₁", "R̄"),
+    "regret-step": ("regret from step h",),
+    "sandwich": ("Bellman residual",),
+    "sat-sum": ("summed distance from V*",),
+    "sat-triangle": ("summed distance from V*",),
+    "successor-draws: the gap between its frequency and P": ("gap between a successor's frequency and P",),
+}
+# The repaired proof of (12) is an induction that ends with this link. Later ones serve only the theorem.
+LAST_LINKS = {"eq-12": "stability"}
 _TERMS = {"i": (GREEN, ":"), "ii": (ORANGE, "-."), "iii": (PINK, "-"), "iv": (SKY, (0, (5, 1.5)))}
 
 
@@ -50,9 +95,9 @@ def _draw_bonus(run: Result, bonus: BonusCurve, axes: Axes) -> None:
     classic = terms.pop("classic")
     u = np.sum(list(terms.values()), axis=0)
     # Term (iii) rises from 0, and would take up the whole axis on its way.
-    over_episodes(axes, MILESTONES, run, u, classic, bonus.reported, terms["i"], terms["i"] / 10)
+    over_episodes(axes, "bonus", MILESTONES, run, u, classic, bonus.reported, terms["i"], terms["i"] / 10)
     axes.plot(x, positive(bonus.reported), color=BLUE, linewidth=5, alpha=0.25, label="the agent's b")
-    axes.plot(x, positive(u), color=BLUE, label="u", marker="." * (len(x) < 5))
+    axes.plot(x, positive(u), color=BLUE, label="new bonus u", marker="." * (len(x) < 5))
     axes.plot(x, positive(classic), "--", color=INK, label="classic bonus")
     for name, (colour, dashes) in _TERMS.items():
         axes.plot(
@@ -62,7 +107,15 @@ def _draw_bonus(run: Result, bonus: BonusCurve, axes: Axes) -> None:
 
 def _draw_reference(run: Result, printed: BoundCurve, repaired: BoundCurve | None, axes: Axes) -> None:
     x, error = played(run, printed.episode), np.array(printed.left)
-    over_episodes(axes, MILESTONES, run, error, printed.right, repaired.right if repaired else [])
+    over_episodes(
+        axes,
+        "error of the reference",
+        MILESTONES,
+        run,
+        error,
+        printed.right,
+        repaired.right if repaired else [],
+    )
     axes.plot(x, positive(error), color=BLUE, label="largest error", marker=".", ms=2.5)
     axes.axhline(printed.right[0], linestyle="--", color=INK, label="√(H/S), printed")
     if repaired:

@@ -13,7 +13,7 @@ REFERENCE_BOUND = (
     "reference by √(H/S), and Lemma B.4 needs that bound with constant 1. So the printed proof of the "
     "sandwich has a gap.\n"
     "What it does not mean: Theorem 3.1 is not refuted. With those factors kept the bound is "
-    "reference-bound, and the theorem's leading term follows from the sandwich. The table has both."
+    "reference-bound, and the checked chain proves the sandwich by another route."
 )
 
 

@@ -1,0 +1,58 @@
+"""A checked proof written out line by line, so that a reader can follow it with no software."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from inspect import getdoc
+
+from sympy import Expr
+
+from rposat.algebra.kernel.printing import plainly
+from rposat.algebra.kernel.terms import Conditional, Formula, Summand, as_product
+from rposat.algebra.proof import Proof
+
+
+@dataclass(frozen=True)
+class WorkedLine:
+    """`depth` counts the hypotheses that it is under. `why` names earlier lines by number, from 1."""
+
+    formula: str
+    why: str
+    depth: int
+
+
+@dataclass(frozen=True)
+class Worked:
+    """`idea` is the proof's docstring, and `concludes` the numbers of the lines that it proves."""
+
+    idea: str
+    ranges: str
+    lines: tuple[WorkedLine, ...]
+    concludes: tuple[int, ...]
+
+
+def worked(proof: Proof, shortened: Callable[[Expr], Expr]) -> Worked | None:
+    """None unless it is proved."""
+    if (theorem := proof.finding().theorem) is None:
+        return None
+    numbers: dict[Formula, int] = {}
+
+    def cited(reason: Summand | Conditional) -> str:
+        if isinstance(reason, Conditional):
+            return f"[{numbers[reason]}]"
+        product = as_product(reason)
+        weight, lines = shortened(product.weight), [f"[{numbers[fact]}]" for fact in product.facts]
+        factor = (
+            f"({plainly(weight)})" if weight.is_Add or weight.could_extract_minus_sign() else plainly(weight)
+        )
+        return "·".join([factor] * (weight != 1 or not lines) + lines)
+
+    lines = []
+    for number, line in enumerate(theorem.lines, 1):
+        reasons = (" + " if line.rule == "by" else ", ").join(map(cited, line.reasons))
+        lines.append(
+            WorkedLine(line.formula.mapped(shortened).in_full(), f"{line.rule} {reasons}".strip(), line.depth)
+        )
+        numbers[line.formula] = number
+    ranges = ", ".join(f"{index} ≤ {plainly(last)}" for index, last in theorem.ranges.items())
+    idea = " ".join((getdoc(proof.argument) or "").split())
+    return Worked(idea, ranges, tuple(lines), tuple(numbers[one] for one in theorem.conclusions))

@@ -1,0 +1,92 @@
+"""A run in the terminal: the verdict first, then what decides it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from rich.text import Text
+
+from rposat.claims.outcomes import ClaimResult
+from rposat.plugin.loaded import LoadedPaper
+from rposat.report.claims import counted, show_outcomes, show_violations, usage_text, verdict_style
+from rposat.report.console import coloured, say, show_table
+from rposat.running.commands import setting_words
+from rposat.running.result import Result
+
+_MOST_ROWS = 7
+_LEGEND = "A claim is exercised at each place where it could have failed, and vacuous if there was none."
+
+
+def show_result(result: Result, paper: LoadedPaper, verbose: bool = False) -> None:
+    say(result.verdict, verdict_style(result.exit_code))
+    if result.next_step:
+        say(result.next_step)
+    if result.next_command:
+        say(f"Run: {result.next_command}", "bold")
+    say()
+    _show_heading(result, paper)
+    if verbose:
+        say()
+        show_outcomes({id: claim for id, claim in result.items() if claim.outcome != "skipped"}, paper)
+        show_violations(result.values(), paper, result.rewards)
+        _show_untested(result.values())
+        return
+    # Later violations mostly follow from the first.
+    show_violations(result.failed[:1], paper, result.rewards)
+    deciding = (result.failed or result.unexercised or [result[id] for id in result.required])[:_MOST_ROWS]
+    say()
+    invariants = {
+        name: claims
+        for name, ids in paper.extra("invariants", {}).items()
+        if (claims := [result[id] for id in ids if id in result])
+    }
+    if result.unexercised and not result.failed:
+        show_table(("Not put to the test", "…Why"), [[(one.id, one.reason or "") for one in deciding]])
+    elif len(deciding) > bool(result.failed):
+        heading = "Violated claim" if result.failed else "Required claim"
+        show_table((heading, "Outcome", ">Exercised", ">Usage of its bound"), [map(_claim_row, deciding)])
+    if invariants:
+        if len(deciding) > bool(result.failed):
+            say()
+        show_table(
+            ("Invariant", "Its claims"), [[(name, _summary(claims)) for name, claims in invariants.items()]]
+        )
+    shown = {claim.id for claims in (deciding, *invariants.values()) for claim in claims}
+    if rest := [claim for id, claim in result.items() if id not in shown]:
+        say(f"The other claims: {_summary(rest)}. --verbose lists them all.")
+    if not result.failed:
+        say(_LEGEND, "dim")
+
+
+def _show_heading(result: Result, paper: LoadedPaper) -> None:
+    sizes = f"S={result.states}, A={result.actions}, H={result.horizon}"
+    say(f"{result.agent} on {result.mdp or 'an MDP'} ({sizes})", "bold")
+    length = f"{result.episodes:,} episode{'s' * (result.episodes != 1)}"
+    if result.partial:
+        length += f" of {result.settings.episodes - result.from_episode:,} (PARTIAL)"
+    seed = [] if result.seed is None else [f"seed {result.seed}"]
+    described = filter(None, [length, *seed, f"spec {result.spec}", " ".join(setting_words(result.settings))])
+    sat = f" The largest SAT sum is {max(result.sat_sums):,.1f}." if paper.extra("sat_bound") else ""
+    units = "rewards" if result.rewards else "costs"
+    say(f"{', '.join(described)}. Regret {result.regret:,.1f}, in {units}.{sat}")
+    for notice in result.notices:
+        say(f"Notice: {notice}", "yellow")
+
+
+def _claim_row(claim: ClaimResult) -> tuple[str | Text, ...]:
+    return claim.id, coloured(claim.outcome), f"{claim.exercised:,}", usage_text(claim.usage)
+
+
+def _summary(claims: Sequence[ClaimResult]) -> str:
+    return counted("violated without failing the run" if one.tolerated else one.outcome for one in claims)
+
+
+def _show_untested(claims: Iterable[ClaimResult]) -> None:
+    by_reason = defaultdict(list)
+    for claim in claims:
+        if claim.reason and claim.outcome != "violated":
+            by_reason[claim.outcome, claim.reason].append(claim.id)
+    if by_reason:
+        say()
+    for (outcome, reason), ids in by_reason.items():
+        say(f"{', '.join(ids)}: {outcome}", "bold")
+        say(reason, indent=2)
