@@ -1,10 +1,10 @@
 """A checked proof written out line by line, so that a reader can follow it with no software."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from inspect import getdoc
 
-from sympy import Expr
+from sympy import Expr, Symbol
 
 from rposat.algebra.kernel.printing import plainly
 from rposat.algebra.kernel.terms import Conditional, Formula, Summand, as_product
@@ -26,6 +26,7 @@ class Worked:
 
     idea: str
     ranges: str
+    signs: str
     lines: tuple[WorkedLine, ...]
     concludes: tuple[int, ...]
 
@@ -55,4 +56,18 @@ def worked(proof: Proof, shortened: Callable[[Expr], Expr]) -> Worked | None:
         numbers[line.formula] = number
     ranges = ", ".join(f"{index} ≤ {plainly(last)}" for index, last in theorem.ranges.items())
     idea = " ".join((getdoc(proof.argument) or "").split())
-    return Worked(idea, ranges, tuple(lines), tuple(numbers[one] for one in theorem.conclusions))
+    signs = _signs([side for line in theorem.lines for side in line.formula.sides], theorem.ranges)
+    return Worked(idea, ranges, signs, tuple(lines), tuple(numbers[one] for one in theorem.conclusions))
+
+
+def _signs(sides: list[Expr], indices: Iterable[Symbol]) -> str:
+    """What the lines take for granted about each symbol and array."""
+    symbols = {one for side in sides for one in side.atoms(Symbol)} - {*indices}
+    kinds = {
+        "Whole numbers": lambda one: one.is_integer,
+        "Above 0": lambda one: one.is_positive,
+        "At least 0": lambda one: one.is_nonnegative and not one.is_positive,
+        "Of either sign": lambda one: not one.is_nonnegative,
+    }
+    names = {kind: sorted({plainly(one) for one in symbols if is_so(one)}) for kind, is_so in kinds.items()}
+    return " ".join(f"{kind}: {', '.join(some)}." for kind, some in names.items() if some)

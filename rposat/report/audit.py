@@ -122,7 +122,7 @@ def _show_where_next(audit: Audit, verbose: bool, folder: Path | None) -> None:
         explain = command("explain", main, *[str(folder)] * bool(folder), *audit.paper.words)
         say(f"For the evidence on any statement: {explain}")
     hints = ["--verbose prints the tables."] * (not verbose)
-    if hints := hints + ["--out DIR writes a report, with the evidence."] * (not folder):
+    if hints := hints + ["--out DIR writes a report and an erratum."] * (not folder):
         say(" ".join(hints))
 
 

@@ -41,10 +41,14 @@ def write_folder(document: dict[str, Any], folder: Path, paper: "LoadedPaper | N
     prepare_folder(folder)
     write_text(folder / RESULTS, json.dumps(document, allow_nan=False) + "\n")
     write_text(folder / JUNIT, junit.junit_xml(document))
+    from rposat.report.erratum_files import replace_erratum
     from rposat.report.page.render import html, page_for
 
-    write_text(folder / PAGE, html(page_for(document, where=str(folder / RESULTS), paper=paper)))
+    page = page_for(document, where=str(folder / RESULTS), paper=paper)
+    write_text(folder / PAGE, html(page))
     _say(f"Wrote {folder / PAGE}, with {RESULTS} and {JUNIT} beside it.")
+    for message in replace_erratum(page, folder):
+        _say(message)
 
 
 def write_page(page: "Page", path: Path) -> None:

@@ -1,0 +1,168 @@
+"""The erratum that an audit writes for a paper's authors, who can check it with no software."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from rposat.algebra.chain import ChainResult
+from rposat.plugin.loaded import LoadedPaper
+from rposat.plugin.statements import Erratum
+from rposat.report.manuscript import Display, Entries, Heading, Paragraph, Part, Steps
+from rposat.report.stored_audit import StoredAudit
+from rposat.running.result import ALL_WELL
+from rposat.studies.audit.conclusion import main_statement
+
+_KINDS = {"false": "false as printed", "gap": "a gap in the argument", "typo": "a typo"}
+_ON_FINDINGS = (
+    "The most important come first. Each restates the lines concerned in our notation. A counterexample "
+    "gives values, then the two sides of the failing step at those values, then the premises that they meet."
+)
+_ON_STEPS = (
+    "Each lemma uses only its own “given” lines and earlier lemmas. A lemma about any numbers has its own "
+    "letters, and the line that uses it shows what they stand for. A line holds at every value of its "
+    "indices. An indented line holds under the supposition above it.",
+    "To check “by [3] + 2·x·[5]”, read [n] as the right side of line n less its left side. Subtract that "
+    "combination from the right side less the left of the new line, and expand, with min and max written "
+    "through |·|. No term that remains is negative, and for an equation none remains. An equation may take a "
+    "weight of either sign. The other reasons name their rule.",
+)
+
+
+def erratum(audit: StoredAudit, paper: LoadedPaper) -> list[Part]:
+    """It is empty if there is nothing to correct, or if the audit was of another agent."""
+    writer = _Writer(audit, paper)
+    findings = list(writer.findings())
+    if audit.agent or not findings:
+        return []
+    declared, symbols = paper.declared, paper.extra("symbols", {})
+    parts: list[Part] = [
+        Heading(0, f"Erratum to {declared.title or paper.id}"),
+        *[Paragraph(declared.citation)] * bool(declared.citation),
+        Paragraph(f"The program rposat wrote this from its checks. {declared.caveat}".strip()),
+        *[Paragraph(audit.verdict, "The audit did not pass its own checks.")] * (audit.exit_code != ALL_WELL),
+        Heading(1, "Conclusion"),
+        *map(Paragraph, audit.conclusion.split("\n")),
+        Heading(1, "Findings"),
+        Paragraph(_ON_FINDINGS + " The last section defines the symbols." * bool(symbols)),
+        *findings,
+        *writer.repaired_theorem(),
+    ]
+    if symbols:
+        parts += [Heading(1, "Symbols"), Entries([f"{one}: {means}." for one, means in symbols.items()])]
+    return parts
+
+
+@dataclass(frozen=True)
+class _Writer:
+    audit: StoredAudit
+    paper: LoadedPaper
+
+    def findings(self) -> Iterator[Part]:
+        outline, found = self.paper.outline, self.audit.statements
+        errata = [one for one in outline.errata.values() if found.keys() & {*one.statements}]
+        errata += [
+            Erratum(
+                id=id,
+                where=statement.title,
+                kind="false",
+                statements=id,
+                finding=found[id].because,
+                shown_by=statement.proofs,
+                witnesses=statement.witnesses,
+                repair="None is known.",
+            )
+            for id, statement in outline.statements.items()
+            if id in found and found[id].verdict == "refuted" and not outline.errata_of(id)
+        ]
+        for number, one in enumerate(errata, 1):
+            yield Heading(2, f"{number}. {one.where}: {_KINDS[one.kind]}")
+            concerned = [outline.statements[id] for id in one.statements]
+            for statement in concerned:
+                given = f" Given {statement.given.removesuffix('.')}." * bool(statement.given)
+                yield Paragraph(statement.says + given, f"{statement.title}.")
+            # The table of statements has the formula that was meant, so it would hide a typo.
+            if one.kind != "typo":
+                yield from map(Display, dict.fromkeys(line for each in concerned for line in each.latex))
+            yield Paragraph(one.finding, "What is wrong.")
+            yield from self._counterexamples(one) or [Paragraph("No computation in this audit shows it.")]
+            yield Paragraph(one.repair, "Repair.")
+            yield Entries(list(self._checked(one.repaired_by)))
+
+    def _counterexamples(self, erratum: Erratum) -> list[Part]:
+        proofs = [self.audit.proofs[id] for id in erratum.shown_by if id in self.audit.proofs]
+        witnesses = [self.audit.witnesses[id] for id in erratum.witnesses if id in self.audit.witnesses]
+        parts: list[Part] = []
+        for proof in proofs:
+            if proof.outcome == "refuted":
+                parts += [
+                    Paragraph(f"{proof.statement}.", "The step that fails."),
+                    Paragraph(proof.detail, "Counterexample."),
+                ]
+        for witness in witnesses:
+            if witness.confirmed and witness.claim and (broken := witness.claim.first_violation):
+                tested = witness.statement.removesuffix("Known to be false.")
+                words = f"{witness.note} The test is: {tested} {broken.describe()}".split()
+                lead = "In a run." if witness.kind == "run" else "From counts that no run need reach."
+                parts.append(Paragraph(" ".join(words), lead))
+        return parts
+
+    def _checked(self, ids: Iterable[str]) -> Iterator[str]:
+        for id in ids:
+            if proof := self.audit.proofs.get(id):
+                yield f"{proof.outcome.capitalize()} by machine: {proof.statement}."
+            elif claim := self.audit.claims.get(id):
+                outcome = (
+                    "Not tested" if claim.outcome in ("vacuous", "skipped") else claim.outcome.capitalize()
+                )
+                yield f"{outcome} in runs: {self.paper.catalogue.claims[id].statement}"
+
+    def repaired_theorem(self) -> Iterator[Part]:
+        main = main_statement(self.paper.outline, self.audit.statements)
+        if not main or not (chain := self.audit.statements[main].repaired):
+            return
+        yield Heading(1, f"{self.paper.outline.statements[main].title}, repaired")
+        if chain.open:
+            yield from _listed("It is not proved. These steps are open.", chain.open)
+        yield Paragraph(chain.says)
+        yield Entries(chain.goal)
+        if chain.order:
+            yield Paragraph(f"That is {chain.order}.")
+        yield from _listed("The changes.", chain.changes)
+        if chain.as_printed and not chain.as_printed.open:
+            yield Paragraph(chain.as_printed.says, "For the unchanged algorithm.")
+        yield from _listed("How the paper is read.", chain.readings)
+        yield from self._proof(chain)
+
+    def _proof(self, chain: ChainResult) -> Iterator[Part]:
+        links = [id for id in self.audit.links if id in self.audit.worked]
+        yield Heading(1, "Its proof")
+        yield from _listed("These textbook facts are taken on trust.", chain.cited)
+        yield from _listed("They are used as follows.", chain.instances)
+        yield Heading(2, "The setting, which holds on every run")
+        yield Entries(_grouped(chain.setting))
+        if chain.events:
+            yield Heading(2, "The events, which hold except with the chances above")
+            yield Entries(_grouped(chain.events))
+        yield Heading(2, "The lemmas in outline")
+        yield Entries([f"{id}: {self.audit.links[id].statement}." for id in links])
+        yield Heading(2, "The lemmas line by line")
+        yield from map(Paragraph, _ON_STEPS)
+        for id in links:
+            worked = self.audit.worked[id]
+            yield Heading(3, f"Lemma {id}")
+            concluded = ", ".join(f"[{number}]" for number in worked.concludes)
+            yield Paragraph(f"{self.audit.links[id].statement}. {worked.idea}".strip())
+            ranges = f" Indices start at 1, with {worked.ranges}." * bool(worked.ranges)
+            yield Paragraph(f"It proves {concluded}.{ranges} {worked.signs}")
+            yield Steps(worked.lines)
+
+
+def _listed(lead: str, entries: Iterable[str]) -> list[Part]:
+    return [Paragraph("", lead), Entries(texts)] if (texts := list(entries)) else []
+
+
+def _grouped(named_formulas: Iterable[str]) -> list[str]:
+    """Formulas that share a name are given after it once."""
+    groups: dict[str, list[str]] = {}
+    for name, _, formula in (one.rpartition(": ") for one in named_formulas):
+        groups.setdefault(name, []).append(formula)
+    return [f"{name}: {'; '.join(formulas)}." for name, formulas in groups.items()]
