@@ -170,7 +170,7 @@ def test_with_rewards_the_message_is_in_rewards(cli, tmp_path):
         "    def update(self, *episode): pass\n"
     )
     line = "run bandit:costs=0.25 --agent low.py:Low --rewards --spec optimistic --episodes 3"
-    for finished in (cli(f"{line} --record t"), cli("check t")):
+    for finished in (cli(f"{line} --record t --verbose"), cli("check t --verbose")):
         assert "optimism is violated: V^k ≥ V^{π^k}." in finished.out
         assert "it is 0.125, and must be at least 0.75." in finished.out
         assert "in costs" not in finished.out

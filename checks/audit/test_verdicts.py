@@ -79,7 +79,7 @@ def test_a_verdict_that_improves_fails_too_unless_the_audit_was_deep():
 
 def test_an_interrupted_audit_keeps_the_runs_that_ended_and_judges_nothing():
     def progress(done, total):
-        if done == 2:  # the proofs, and the first run
+        if done == 3:  # the proofs, the chains, and the first run
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt) as caught:

@@ -24,7 +24,7 @@ JOBS: dict[str, dict[Callable[..., None], str]] = {
     "Test an implementation": {
         runs.run: f"{_SMALL} --episodes auto",
         runs.check: "my_trace.npz --mdp my_mdp.json",
-        suites.gate: "--agent my_agent.py:MyAgent",
+        suites.gate: "gate.toml --update",
     },
     "Look for a counterexample": {
         paper.falsify: "reference-bound-printed",

@@ -66,7 +66,7 @@ class _Writer:
                 kind="false",
                 statements=id,
                 finding=found[id].because,
-                shown_by=statement.proofs,
+                shown_by=statement.claims,
                 witnesses=statement.witnesses,
                 repair="None is known.",
             )
@@ -103,7 +103,12 @@ class _Writer:
                 words = f"{witness.note} The test is: {tested} {broken.describe()}".split()
                 lead = "In a run." if witness.kind == "run" else "From counts that no run need reach."
                 parts.append(Paragraph(" ".join(words), lead))
-        return parts
+        claims = [self.audit.claims[id] for id in erratum.shown_by if id in self.audit.claims]
+        return parts or [
+            Paragraph(" ".join(claim.first_violation.describe().split()), "In a run.")
+            for claim in claims
+            if claim.first_violation
+        ]
 
     def _checked(self, ids: Iterable[str]) -> Iterator[str]:
         for id in ids:

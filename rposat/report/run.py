@@ -31,7 +31,8 @@ def show_result(result: Result, paper: LoadedPaper, verbose: bool = False) -> No
         _show_untested(result.values())
         return
     # Later violations mostly follow from the first.
-    show_violations(result.failed[:1], paper, result.rewards)
+    tolerated = [result[id] for id in result.required if result[id].outcome == "violated"]
+    show_violations((result.failed or tolerated)[:1], paper, result.rewards)
     deciding = (result.failed or result.unexercised or [result[id] for id in result.required])[:_MOST_ROWS]
     say()
     invariants = {

@@ -18,7 +18,7 @@ def test_explain_a_refuted_statement(cli):
         "Derivation: gap",
         "asymptotic witness replays",
         "K < H³",
-        "Repair: H^{11/4}",
+        "Repair: Put H^{11/4}",
         "OCR",
     ):
         assert wanted in done.out
@@ -27,9 +27,9 @@ def test_explain_a_refuted_statement(cli):
 def test_the_audit_lists_refuted_statements_under_their_cause(capsys):
     witnesses = {name: rposat.replay(name) for name in ("eq-34", "eq-36")}
     show_audit(Audit(PAPER, {}, {}, witnesses, ("eq-34", "eq-36"), ()))
-    causes = " ".join(capsys.readouterr().out.split()).partition("Refuted as printed, by cause")[2]
-    assert causes.startswith(" 1. The first step of (34)")
-    assert "factor H. eq-34, eq-36 Statements: 2 refuted." in causes
+    causes = " ".join(capsys.readouterr().out.split()).partition("False as printed, by cause")[2]
+    assert causes.startswith(" (34), (36): The first step of (34)")
+    assert "factor H. Statements, as printed: 2 refuted." in causes
 
 
 def test_explain_as_json(cli):

@@ -46,7 +46,7 @@ def findings(result, *, besides=()):
             return value
         return {key: without(member, keys) for key, member in value.items() if key not in keys}
 
-    return without(result.to_json(), {"command", *besides})
+    return without(result.to_json(), {"command", "next_command", "next_step", *besides})
 
 
 @cache
