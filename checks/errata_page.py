@@ -17,11 +17,10 @@ an OCR text of the paper, not from the PDF, and the authors have not seen them. 
 sandwich (12). [The chain](chain.md) closes it, and proves the theorem with a larger lower-order term.
 Everything else is mended by a constant, an exponent, one more event, or the order of two lines.
 
-`rposat audit` checks every proof, claim and witness named here. `rposat explain ID` shows one statement with
-its evidence, and `rposat replay NAME` checks one witness. [The audit](audit.md) says how verdicts are made.
+`rposat explain ID` shows the evidence for a statement. The audit also writes these findings, with their
+counterexamples, as [an erratum to send](audit.md#4-send-the-erratum).
 """
 
-_COLUMNS = ("Statement", "It says", "Verdict (computed)", "Derivation (our reading)", "Rests on gaps")
 _SECTIONS = {
     "false": ("False as printed", "A witness or an exact computation contradicts the line."),
     "gap": ("Gaps", "The line may well be true, but the printed argument does not give it."),
@@ -34,17 +33,10 @@ def errata_page(verdicts: Mapping[str, str]) -> str:
     for kind, (title, meaning) in _SECTIONS.items():
         parts.append(f"## {title}\n\n{meaning}\n")
         parts += [_entry(erratum) for erratum in ERRATA.values() if erratum.kind == kind]
-    parts += ["## Every statement\n", _row(*_COLUMNS), _row(*["---"] * len(_COLUMNS))]
-    for id, one in STATEMENTS.items():
-        parts.append(
-            _row(
-                f"`{id}`",
-                _escaped(one.says),
-                verdicts[id],
-                OUTLINE.derivation(id),
-                "yes" * bool(OUTLINE.rests_on_gaps(id)),
-            )
-        )
+    parts.append("## Every statement, as printed\n")
+    for verdict in sorted({*verdicts.values()}):
+        titles = [one.title for id, one in STATEMENTS.items() if verdicts[id] == verdict]
+        parts.append(f"- `{verdict}`: {', '.join(titles)}.")
     return "\n".join([*parts, ""])
 
 
@@ -66,11 +58,10 @@ def _row(*cells: str) -> str:
 
 
 def _entry(erratum: Erratum) -> str:
-    replays = "".join(f" Witness: `rposat replay {name}`." for name in erratum.witnesses)
+    replays = "".join(f" See `rposat replay {name}`." for name in erratum.witnesses)
     return (
-        f"### {_escaped(erratum.where)}\n\n{_escaped(erratum.finding)}\n\n"
-        f"- Shown by {_ids(erratum.shown_by)}.{replays}\n"
-        f"- Repair: {_escaped(erratum.repair)} Checked by {_ids(erratum.repaired_by)}.\n"
+        f"### {_escaped(erratum.where)}\n\n{_escaped(erratum.finding)}{replays}\n\n"
+        f"**Repair.** {_escaped(erratum.repair)}\n"
     )
 
 

@@ -18,7 +18,7 @@ from rposat.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SLOW_PAGES = ("agents.md", "gate.md", "mutants.md", "papers.md")
+SLOW_PAGES = ("agents.md", "protocol.md", "gate.md", "mutants.md", "papers.md")
 
 
 def blocks_of(page):
@@ -63,5 +63,12 @@ def test_examples(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\(([\w./-]+\.\w+|[\w./-]+/)(?:#[\w-]+)?\)", page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    links = re.findall(r"\]\(([\w./-]+\.\w+|[\w./-]+/|(?=#))(?:#([\w-]+))?\)", page.read_text("utf-8"))
+    targets = {(page.parent / file if file else page, anchor) for file, anchor in links}
+    assert [file for file, _ in targets if not file.exists()] == []
+    assert [(file.name, anchor) for file, anchor in targets if anchor and anchor not in anchors(file)] == []
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}

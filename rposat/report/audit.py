@@ -122,7 +122,8 @@ def _show_where_next(audit: Audit, verbose: bool, folder: Path | None) -> None:
         explain = command("explain", main, *[str(folder)] * bool(folder), *audit.paper.words)
         say(f"For the evidence on any statement: {explain}")
     hints = ["--verbose prints the tables."] * (not verbose)
-    if hints := hints + ["--out DIR writes a report and an erratum."] * (not folder):
+    erratum = " and an erratum" * bool(audit.paper.outline.errata and not isinstance(audit, AgentAudit))
+    if hints := hints + [f"--out DIR writes a report{erratum}."] * (not folder):
         say(" ".join(hints))
 
 

@@ -9,11 +9,16 @@ from rposat.claims.outcomes import ClaimResult
 from rposat.plugin.loaded import LoadedPaper
 from rposat.report.claims import counted, show_outcomes, show_violations, usage_text, verdict_style
 from rposat.report.console import coloured, say, show_table
-from rposat.running.commands import setting_words
+from rposat.running.commands import setting_words, short
 from rposat.running.result import Result
+from rposat.studies.audit.conclusion import first_sentence
 
 _MOST_ROWS = 7
 _LEGEND = "A claim is exercised at each place where it could have failed, and vacuous if there was none."
+
+_TOLERATED = (
+    "A violation fails no run if the claim is a known error of the paper, or needs the unscaled bonus."
+)
 
 
 def show_result(result: Result, paper: LoadedPaper, verbose: bool = False) -> None:
@@ -41,7 +46,7 @@ def show_result(result: Result, paper: LoadedPaper, verbose: bool = False) -> No
         if (claims := [result[id] for id in ids if id in result])
     }
     if result.unexercised and not result.failed:
-        show_table(("Not put to the test", "…Why"), [[(one.id, one.reason or "") for one in deciding]])
+        show_table(("Not put to the test", ">Episodes needed", "…Why"), [map(_waiting_row, deciding)])
     elif len(deciding) > bool(result.failed):
         heading = "Violated claim" if result.failed else "Required claim"
         show_table((heading, "Outcome", ">Exercised", ">Usage of its bound"), [map(_claim_row, deciding)])
@@ -56,6 +61,8 @@ def show_result(result: Result, paper: LoadedPaper, verbose: bool = False) -> No
         say(f"The other claims: {_summary(rest)}. --verbose lists them all.")
     if not result.failed:
         say(_LEGEND, "dim")
+        if any(claim.tolerated for claim in result.values()):
+            say(_TOLERATED, "dim")
 
 
 def _show_heading(result: Result, paper: LoadedPaper) -> None:
@@ -75,6 +82,11 @@ def _show_heading(result: Result, paper: LoadedPaper) -> None:
 
 def _claim_row(claim: ClaimResult) -> tuple[str | Text, ...]:
     return claim.id, coloured(claim.outcome), f"{claim.exercised:,}", usage_text(claim.usage)
+
+
+def _waiting_row(claim: ClaimResult) -> tuple[str, ...]:
+    needed = short(claim.episodes_needed) if claim.episodes_needed else ""
+    return claim.id, needed, first_sentence(claim.reason or "") if needed else claim.reason or ""
 
 
 def _summary(claims: Sequence[ClaimResult]) -> str:
