@@ -130,7 +130,7 @@ def check(
     result = replace(
         result, notices=notices, partial=manifest.unfinished, cut_short=2 * stored.episodes < planned
     )
-    return with_next_step(result, trial, None)
+    return with_next_step(result, trial)
 
 
 def _notices(result: Result, last: int, blocks: Callable[[], Iterator[Block]]) -> Iterator[str]:

@@ -1,13 +1,18 @@
 """What to run after an inconclusive run, so that every required claim is exercised."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from rposat.agents.agent import Agent
 from rposat.claims.outcomes import ClaimResult
+from rposat.errors import InputError
 from rposat.running.commands import command, mdp_words, selection_words, setting_words, short
+from rposat.running.judge import judge
 from rposat.running.result import UNEXERCISED, Result
-from rposat.running.trial import Trial
+from rposat.running.trial import Trial, build_snapshot
+from rposat.trace import Block
 
+Play = Callable[[Trial], Iterator[Block]]
 AUTO = "auto"
 # A forecast is for a typical run, and a given seed may be later.
 _MARGIN = 2
@@ -15,11 +20,18 @@ _MARGIN = 2
 _LATEST = 10**11
 
 
-def with_next_step(result: Result, trial: Trial, agent: Agent | None) -> Result:
-    """There is no `agent` for a recorded run."""
+def with_next_step(
+    result: Result, trial: Trial, agent: Agent | None = None, play: Play | None = None
+) -> Result:
+    """`play` plays a trial with a stand-in for the agent. A recorded run has neither."""
     if result.exit_code != UNEXERCISED:
         return result
     flags, step = _next(result, trial, agent)
+    if AUTO in flags and play and not _snapshot_is_enough(trial, play):
+        flags, step = (
+            [],
+            "No run of any length, or from a snapshot, is known to be enough. Try a smaller MDP.",
+        )
     paper, line = trial.paper, None
     if flags and agent and agent.words is not None and paper.words is not None and trial.mdp.name:
         words = ["run", *mdp_words(trial.mdp), *paper.words, *agent.words, *flags]
@@ -46,14 +58,14 @@ def _next(result: Result, trial: Trial, agent: Agent | None) -> tuple[list[str],
         return [], "Record the run to its end, and check it again."
     if skipped := [claim for claim in result.unexercised if claim.outcome == "skipped"]:
         return [], f"No longer run would help. {_why(skipped)}"
+    if trial.start.episode:
+        return [], f"This snapshot will not do. {_why(result.unexercised)}"
     from_snapshot = bool(agent and agent.can_restore and trial.paper.extra("snapshot"))
     if unknown := _without_forecast(result, trial):
         other = (
             "--episodes auto tries longer runs." if not trial.paper.extra("review") else "Try another MDP."
         )
         return [], f"No length is known to be enough. {_why(unknown)} {other}"
-    if trial.start.episode:
-        return [], f"This snapshot will not do. {_why(result.unexercised)}"
     needed = _length(result, trial) or 0
     if needed > _LATEST:
         return [], f"It would take about {short(needed)} episodes, which is out of reach. Try a smaller MDP."
@@ -67,6 +79,17 @@ def _next(result: Result, trial: Trial, agent: Agent | None) -> tuple[list[str],
             f"It would take about {short(needed)} episodes. Try a smaller MDP, or give the agent `restore`.",
         )
     return ["--episodes", short(needed)], f"About {short(needed)} episodes would exercise them all."
+
+
+def _snapshot_is_enough(trial: Trial, play: Play) -> bool:
+    """Whether one step from the default snapshot exercises every required claim."""
+    try:
+        start = build_snapshot(trial.paper, trial.mdp, delta=trial.settings.delta, spec=trial.spec.name)
+    except InputError:  # it is past the limit on a snapshot's size
+        return False
+    settings = replace(trial.settings, episodes=start.episode + 2)
+    late = replace(trial, start=start, settings=settings, last_episode=None)
+    return not judge(late, play(late), advise=False).unexercised
 
 
 def _without_forecast(result: Result, trial: Trial) -> list[ClaimResult]:

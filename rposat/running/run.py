@@ -119,7 +119,7 @@ def run(
             trial = replace(trial, command=f"{build} && {repeat}" if build else repeat)
         result = _judged(trial, player, record, curves=curves, progress=progress, advise=_advise)
         count = longer_run(result, trial, player) if lengthen else None
-    return with_next_step(result, trial, player) if _advise else result
+    return with_next_step(result, trial, player, partial(played, agent=trial.probe)) if _advise else result
 
 
 def _judged(trial: Trial, player: Agent, record: StrPath | None, **options: Any) -> Result:

@@ -41,6 +41,7 @@ def test_a_wrong_agent_fails_the_next_command(cli):
     [
         (f"run {SMALL} --agent {EXAMPLES / 'my_agent.py'}:MyAgent --episodes 5", "No longer run would help"),
         ("run chain:states=1,actions=1,horizon=1 --episodes 5", "Try another MDP"),
+        ("run river-swim --agent rpo-sat-repaired --episodes 5", "or from a snapshot"),
     ],
 )
 def test_where_no_command_would_do_it_says_why(cli, line, reason):
