@@ -1,15 +1,80 @@
 """The report of the whole audit."""
 
-from checks.papers import STATEMENTS
+import re
+
+import pytest
+
+from checks.papers import PAPER, STATEMENTS
 from rposat.report.page.render import html, page_for
-from tests.report.pages import assert_self_contained
+from rposat.report.page.wording import with_scripts
+from tests.report.pages import (
+    LAPTOP,
+    PHONE,
+    assert_fit_for_a_paper,
+    assert_formulas_fit,
+    assert_on_first_screen,
+    assert_self_contained,
+)
+
+pytest_plugins = ["tests.report.browser"]
 
 
-def test_the_report_is_one_small_file_with_every_statement_and_bound(audit):
-    parsed = assert_self_contained(html(page_for(audit.to_json(), where="the audit")))
+@pytest.fixture(scope="module")
+def page(audit):
+    return html(page_for(audit.to_json(), where="the audit"))
+
+
+@pytest.fixture(scope="module")
+def parsed(page):
+    return assert_self_contained(page)
+
+
+def test_the_report_is_one_small_file_with_every_statement_and_bound(audit, parsed):
     for number, id in enumerate(STATEMENTS, start=1):
         verdict = audit.statements[id].verdict
         assert verdict in parsed.text[f"node-{number}"]
         assert verdict in parsed.text[f"statement-{id}"][:40]
     for id in ("sandwich", "event-f4", "sat-sum", "reference-bound", "omd-regret", "regret-bound"):
         assert f"plot-{id}" in parsed.ids
+
+
+def test_it_opens_with_the_papers_title_and_the_terminals_conclusion(audit, parsed):
+    assert PAPER.declared.title in parsed.text["summary"]
+    assert parsed.text["conclusion"] == with_scripts(" ".join(audit.conclusion.split())).striptags()
+
+
+@pytest.mark.parametrize("size", [LAPTOP, PHONE])
+def test_the_title_and_the_conclusion_fit_the_first_screen(browser, show, page, size):
+    assert show(page, *size) == ([], [])
+    assert_on_first_screen(browser, "cite", "#conclusion")
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= size[0]
+    assert (assert_formulas_fit(browser) > 0) == (size == PHONE)
+
+
+def test_each_statement_that_asserts_something_is_under_exactly_one_answer(audit, page):
+    answers = re.findall('<section class="answer .*?</section>', page, re.DOTALL)
+    listed = [id for one in answers for id in set(re.findall('href="#statement-(.*?)"', one))]
+    assert sorted(listed) == sorted(id for id, one in audit.statements.items() if one.verdict != "definition")
+
+
+def test_the_printed_and_the_repaired_path_both_pass_the_sandwich(page, parsed):
+    printed, repaired = parsed.text["printed-path"], parsed.text["repaired-path"]
+    assert re.search(r"\(34\).*Lemma B\.4.*Lemma 5\.4.*\(12\).*\(16\).*Theorem 3\.1", printed)
+    assert re.search(r"facts → \d+ links → \(12\) ■ proved → \d+ links → Theorem 3\.1 ■ proved", repaired)
+    graph = page[page.index('<svg class="graph"') :]
+    assert graph.count('class="spine"') == printed.count("→")
+
+
+def test_the_symbols_of_the_repaired_bound_are_defined(page):
+    defined = ", ".join(re.findall("<dt>(.*?)</dt>", page.partition('id="symbols"')[2])).split(", ")
+    assert {"W", "G", "L", "ℓ", "ε"} <= {*defined}
+
+
+def test_every_witness_says_in_words_what_is_false(page):
+    witnesses = re.findall('<div class="violation">\n((?:(?!</div>).)*rposat replay)', page, re.DOTALL)
+    assert len(witnesses) >= 5
+    assert all(re.match("<b>The (inequality|equation) is false", one) for one in witnesses)
+
+
+def test_every_figure_is_fit_for_a_paper(audit):
+    assert_fit_for_a_paper(audit.to_json())

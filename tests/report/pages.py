@@ -1,5 +1,6 @@
 """Reading a page without a browser."""
 
+import re
 from collections import Counter
 from html.parser import HTMLParser
 
@@ -9,6 +10,8 @@ from rposat.report.page.render import html, page_for
 
 HOSTILE_STATE = "<script>alert(1)</script>"
 HOSTILE_ACTION = r"$\frac{$ & more"
+# The room that a browser leaves for a page, in CSS pixels.
+LAPTOP, PHONE = (1280, 680), (390, 750)
 
 
 class Parsed(HTMLParser):
@@ -58,10 +61,10 @@ def drawn(document):
 
 
 def answers(parsed):
-    """The text under each of the first screen's three questions."""
+    """The text under what held, what did not (with any gaps), and what was never tested."""
     rest = parsed.text["summary"].partition("What held")[2]
     held, _, rest = rest.partition("What did not")
-    return held, *rest.split("What was never put to the test")
+    return held, *rest.split("was never put to the test")
 
 
 def lines_of(document, name):
@@ -70,3 +73,39 @@ def lines_of(document, name):
     axes = Figure().add_subplot()
     plot.draw(axes)
     return axes, {line.get_label(): line.get_xydata().tolist() for line in axes.lines}
+
+
+def assert_fit_for_a_paper(document):
+    """Each figure names both axes, has a key to its marks, and has a file name that a person can type."""
+    plots = page_for(document, where="results").plots_by_name()
+    assert plots
+    axes = Figure().add_subplot()
+    for name, plot in plots.items():
+        assert re.fullmatch(r"[\w.-]+", name, re.ASCII) and not re.search("_[0-9A-F]{2}", name), name
+        axes.clear()
+        plot.draw(axes)
+        labels = [axes.get_xlabel(), axes.get_ylabel(), *(line.get_label() for line in axes.lines)]
+        for label in labels:
+            assert label and not re.search("^_|…|(left|right) side|quantity in", label), (name, label)
+
+
+def assert_on_first_screen(browser, *selectors):
+    for selector in selectors:
+        box = browser.find_element("css selector", selector).rect
+        width, height = browser.execute_script("return [innerWidth, innerHeight]")
+        assert box["height"] > 0, selector
+        assert box["x"] + box["width"] <= width and box["y"] + box["height"] <= height, selector
+
+
+def assert_formulas_fit(browser):
+    """Each formula fits, or says that it scrolls. Return how many scroll."""
+    found = browser.execute_script("""
+        return [...document.querySelectorAll(".formula")].map(formula => [
+            formula.title,
+            formula.firstChild.scrollWidth - formula.firstChild.clientWidth,
+            parseFloat(getComputedStyle(formula, "::before").fontSize),
+        ]);
+    """)
+    for source, hidden, size_of_hint in found:
+        assert hidden <= 1 or size_of_hint >= 10, source
+    return sum(hidden > 1 for _, hidden, _ in found)

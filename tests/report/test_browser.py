@@ -1,69 +1,28 @@
-"""The pages in Chromium. Without one these are skipped, unless RPOSAT_REQUIRE_BROWSER is set."""
+"""The pages in a browser, opened from a file."""
 
-import json
-import os
+import re
 import shutil
 from base64 import b64decode
-from importlib.util import find_spec
 
 import pytest
 
-from tests.report.pages import HOSTILE_STATE
+from rposat.report.page.render import html, page_for
+from tests.report.pages import HOSTILE_STATE, LAPTOP, PHONE, assert_formulas_fit, assert_on_first_screen
 
-FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync"
-)
+pytest_plugins = ["tests.report.browser"]
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    needed = {
-        "chromium": chromium,
-        "chromedriver": shutil.which("chromedriver"),
-        "selenium": find_spec("selenium"),
-    }
-    if missing := [name for name, found in needed.items() if not found]:
-        stop = pytest.fail if os.environ.get("RPOSAT_REQUIRE_BROWSER") else pytest.skip
-        stop(f"The browser tests need {' and '.join(missing)}.")
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    as_root = hasattr(os, "geteuid") and os.geteuid() == 0  # where Chromium will not start with its sandbox
-    for flag in [
-        *FLAGS.split(),
-        f"--user-data-dir={tmp_path_factory.mktemp('profile')}",
-        *["--no-sandbox"] * as_root,
-    ]:
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    # Given the driver's path, selenium downloads nothing.
-    with webdriver.Chrome(options, webdriver.ChromeService(needed["chromedriver"])) as driver:
-        yield driver
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Open a page from a file, and return the addresses that it asked for and what it logged."""
-
-    def open_page(text, width=1280):
-        path = tmp_path / "report.html"
-        path.write_text(text, "utf-8")
-        metrics = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-        browser.get("about:blank")
-        for log in ("browser", "performance"):
-            browser.get_log(log)
-        browser.get(path.as_uri())
-        events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
-        asked = [event["params"] for event in events if event["method"] == "Network.requestWillBeSent"]
-        addresses = [one["request"]["url"] for one in asked if one["documentURL"] == path.as_uri()]
-        others = [address for address in addresses if address != path.as_uri() and address[:5] != "data:"]
-        return others, browser.get_log("browser")
-
-    return open_page
+def contrast(browser, selector, ink):
+    """WCAG's ratio between the CSS property `ink` of an element and the page's background."""
+    script = "return getComputedStyle(document.querySelector(arguments[0]))[arguments[1]]"
+    light = []
+    for colour in (
+        browser.execute_script(script, selector, ink),
+        browser.execute_script(script, "body", "backgroundColor"),
+    ):
+        red, green, blue = ((int(part) / 255) ** 2.2 for part in re.findall(r"\d+", colour)[:3])
+        light.append(0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05)
+    return light[0] / light[1]
 
 
 def test_a_request_and_an_error_would_be_noticed(show, tmp_path):
@@ -107,13 +66,52 @@ def test_a_state_named_like_a_script_is_shown_as_text(browser, show, pages):
     assert browser.execute_script("return document.scripts.length") == 0
 
 
+@pytest.mark.parametrize("size", [LAPTOP, PHONE])
+def test_a_runs_first_screen_has_its_verdict_its_narrowing_and_the_next_command(
+    browser, show, run_document, size
+):
+    document = run_document | {"curves": None, "next_command": "rposat run bandit --episodes 6e5"}
+    show(html(page_for(document, where="results")), *size)
+    assert_on_first_screen(browser, ".verdict", "#narrowed", "#next .command")
+
+
 @pytest.mark.parametrize("name", ["audit", "run"])
-def test_the_three_answers_fit_the_first_screen_and_the_page_fits_a_phone(browser, show, pages, name):
-    show(pages[name])
-    boxes = [answer.rect for answer in browser.find_elements("class name", "answer")]
-    assert len(boxes) == 3 and all(box["y"] + box["height"] < 800 for box in boxes)
+def test_a_page_fits_a_small_phone_and_puts_what_failed_first(browser, show, pages, name):
     show(pages[name], width=360)
     assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
+    answers = browser.find_elements("class name", "answer")
+    assert "What did not" in min(answers, key=lambda answer: answer.rect["y"]).text
+
+
+def test_formulas_and_text_follow_the_readers_dark_mode(browser, show, pages):
+    show(pages["audit"], scheme="dark")
+    for selector, ink in ((".formula use", "fill"), ("h1", "color"), (".node.proved .name", "fill")):
+        assert contrast(browser, selector, ink) > 7
+    assert "invert" in browser.find_element("css selector", "figure img").value_of_css_property("filter")
+    show(pages["audit"], scheme="light")
+    assert contrast(browser, ".formula use", "fill") < 1 / 7
+
+
+@pytest.mark.slow
+def test_firefox_shows_the_page_too(pages, tmp_path):
+    firefox, geckodriver = shutil.which("firefox") or shutil.which("firefox-esr"), shutil.which("geckodriver")
+    if not (firefox and geckodriver):
+        pytest.skip("This needs firefox and geckodriver.")
+    webdriver = pytest.importorskip("selenium.webdriver")
+    options = webdriver.FirefoxOptions()
+    options.add_argument("-headless")
+    options.set_preference("network.dns.disabled", True)
+    options.set_preference("layout.css.prefers-color-scheme.content-override", 0)  # dark
+    path = tmp_path / "report.html"
+    path.write_text(pages["audit"], "utf-8")
+    with webdriver.Firefox(options, webdriver.FirefoxService(geckodriver)) as browser:
+        browser.get(path.as_uri())
+        assert browser.execute_script("return [...document.images].every(one => one.naturalWidth > 0)")
+        assert contrast(browser, ".formula use", "fill") > 7
+        assert_on_first_screen(browser, "cite", "#conclusion")
+        # Firefox has no window as narrow as a phone.
+        browser.execute_script('document.body.style.width = "360px"')
+        assert assert_formulas_fit(browser) > 0
 
 
 def test_it_prints(browser, show, pages):

@@ -53,12 +53,35 @@ def test_figures_are_saved_over_our_own_but_not_over_a_users(cli, run_document, 
     store(document)
     assert [cli(f"report . --figures {kind}").code for _ in range(2)] == [0, 0]
     figures = sorted(Path().rglob(f"*.{kind}"))
-    assert figures == [Path(f"figures/bound-.._2Fup.{kind}"), Path(f"figures/regret.{kind}")]
+    assert figures == [Path(f"figures/bound-up.{kind}"), Path(f"figures/regret.{kind}")]
     data = figures[1].read_bytes()
     assert data.startswith(b"%PDF") if kind == "pdf" else ElementTree.fromstring(data).tag.endswith("svg")
     figures[1].write_text("mine")
     assert cli(f"report . --figures {kind}").code == 2
     assert figures[1].read_text() == "mine"
+
+
+def test_a_reused_folder_loses_our_earlier_figures_and_keeps_those_that_the_user_touched(cli, run_document):
+    document = deepcopy(run_document)
+    document["curves"] |= {"bonus": None, "bounds": document["curves"]["bounds"][:1]}
+    store(document)
+    cli("report . --figures svg")
+    Path("figures/copy.svg").write_bytes(Path("figures/regret.svg").read_bytes())
+    document["curves"]["bounds"] = []
+    store(document)
+    assert "left alone: copy.svg" in cli("report . --figures pdf").err
+    assert sorted(path.name for path in Path("figures").iterdir()) == ["copy.svg", "regret.pdf"]
+
+
+def test_a_new_run_removes_the_figures_of_the_last_one_in_its_folder(cli, run_document):
+    Path("out").mkdir()
+    store(
+        run_document | {"curves": run_document["curves"] | {"bonus": None, "bounds": []}}, "out/results.json"
+    )
+    cli("report out --figures svg")
+    assert Path("out/figures/regret.svg").exists()
+    assert cli(f"{RUN} --out out").code == 0
+    assert not Path("out/figures/regret.svg").exists()
 
 
 def test_report_leaves_a_users_page_alone(cli):

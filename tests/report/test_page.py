@@ -2,14 +2,17 @@
 
 from base64 import b64decode
 from copy import deepcopy
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import matplotlib
 import pytest
 
+import rposat
 from checks.papers import ERRATA, STATEMENTS
 from rposat.report.page import wording
 from rposat.report.page.render import page_for
+from rposat.report.page.run_plots import sides_of
 from tests.report.pages import (
     HOSTILE_ACTION,
     HOSTILE_STATE,
@@ -37,7 +40,7 @@ def test_the_first_screen_of_an_audit_sorts_the_statements_by_verdict(pages):
     held, failed, untested = answers(Parsed(pages["audit"]))
     assert "(33)" in held and "Lemma B.4" not in held
     assert "3 statements" in failed and "Lemma B.4 (34) (36)" in failed
-    assert "1 statement only defines" in untested
+    assert "leaves out 1 definition" in untested
 
 
 def test_the_first_screen_groups_the_refuted_statements_by_cause(audit_document):
@@ -63,9 +66,11 @@ def test_the_first_screen_of_a_run_sorts_the_claims_by_outcome(pages, run_docume
 
 
 def test_a_statement_has_its_formula_evidence_witness_repair_and_command(pages, audit_document):
+    assert r"\dfrac{8 \sqrt{S H^{2}} L}{3 n}" in pages["audit"]
     text = Parsed(pages["audit"]).text["statement-eq-36"]
     for part in (
-        r"\dfrac{8 \sqrt{S H^{2}} L}{3 n}",
+        "It is false as printed.",
+        "The inequality is false here: it needs 0.1094 to be at most 0.1028",
         "step-36-printed",
         audit_document["witnesses"]["eq-36"]["detail"],
         "rposat replay eq-36",
@@ -78,17 +83,37 @@ def test_a_statement_has_its_formula_evidence_witness_repair_and_command(pages, 
 
 def test_verdicts_come_from_the_document_and_a_failed_audit_gets_no_reassurance(audit_document):
     document = without_curves(audit_document)
-    document["statements"]["theorem-3.1"] = document["statements"]["eq-33"] | {"verdict": "unexercised"}
-    assert "None of this refutes" in drawn(document).text["summary"]
+    text = drawn(document | {"exit_code": 0, "verdict": "Passed: it matches."}).text["summary"]
+    assert "Self-check, not a verdict on the paper" in text and "Passed" not in text
     document["statements"]["eq-33"]["verdict"] = "refuted"
     document["witnesses"]["eq-36"]["confirmed"] = False
     document |= {"exit_code": 1, "failures": ["eq-33 is refuted"], "verdict": "Failed: eq-33 is refuted."}
     parsed = drawn(document)
     held, failed, _ = answers(parsed)
     assert "(33)" in failed and "(33)" not in held
-    assert "None of this refutes" not in parsed.text[""]
+    assert "Self-check" not in parsed.text[""]
     assert "Failed: eq-33 is refuted." in parsed.text["summary"]
     assert "DOES NOT replay" in parsed.text["statement-eq-36"]
+    assert "needs 0.1094" not in parsed.text["statement-eq-36"]
+
+
+def test_an_audit_of_the_first_release_opens_without_the_later_fields(audit_document):
+    later = ("conclusion", "causes", "links", "worked", "paper")
+    document = {key: value for key, value in without_curves(audit_document).items() if key not in later}
+    parsed = drawn(document)
+    assert "conclusion" not in parsed.ids and "Lemma B.4 (34) (36)" in answers(parsed)[1]
+
+
+def test_a_narrowed_audit_or_run_says_so(pages, run_document):
+    assert "This audit was narrowed" in Parsed(pages["audit"]).text["summary"]
+    assert "narrowed by --claim" in Parsed(pages["run"]).text["narrowed"]
+    assert "narrowed" not in drawn(run_document | {"caveats": [], "curves": None}).ids
+
+
+def test_an_inconclusive_run_says_what_to_run():
+    result = rposat.run("bandit:costs=0.3/0.8", 20, claims="optimism")
+    assert result.exit_code == 3 and result.next_command
+    assert f"Run this next: {result.next_command}" in drawn(result.to_json()).text["next"]
 
 
 def test_an_agents_audit_shows_what_changed_and_what_no_longer_applies(audit_document):
@@ -141,6 +166,27 @@ def test_a_violation_is_drawn_where_it_is_and_nan_at_the_top(run_document):
     assert axes.get_xscale() == "log" and axes.get_ylim()[1] > 99
 
 
+def test_a_bound_is_labelled_with_its_quantities(run_document):
+    axes, lines = lines_of(run_document, "bound-sandwich")
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("episode", "Bellman residual")
+    assert {"c + P·V^k − Q^k", "2b", "R: first reference set"} <= lines.keys()
+
+
+@pytest.mark.parametrize(
+    ("claim", "sides"),
+    [
+        ("event-f1", ("|c − c̄| and its bound", "|c − c̄|", "√(2L₁/n)")),
+        ("mine", ("quantity in mine", "observed", "most allowed")),
+    ],
+)
+def test_a_bound_that_its_paper_does_not_label_is_labelled_from_its_statement(
+    run_document, monkeypatch, claim, sides
+):
+    page = page_for(run_document, where="results")
+    monkeypatch.setattr(page.paper.extra("figures"), "SIDES", {})
+    assert sides_of(page.paper, replace(page.judged.curves.bounds[0], claim=claim), claim) == sides
+
+
 def test_the_reference_is_drawn_against_both_bounds(run_document):
     _, lines = lines_of(run_document, "reference")
     assert lines["largest error"][0] == lines["above √(H/S)"][0] == [27, pytest.approx(2.7)]
@@ -172,3 +218,10 @@ def test_rounding_never_turns_a_usage_into_1(value, shown):
 def test_scripts_are_raised_and_names_are_left():
     raised = wording.with_scripts("V^{π^k}_h < V^ref, bonus_scale")
     assert raised == "V<sup>π<sup>k</sup></sup><sub>h</sub> &lt; V<sup>ref</sup>, bonus_scale"
+
+
+def test_figures_whose_names_differ_only_in_case_or_signs_get_a_file_each(run_document):
+    page = page_for(run_document, where="results")
+    names = [wording.file_name(name) for name in ("Reg₁", "reg1", "Reg₁?", "β/√n ≤ R̄")]
+    page = replace(page, plots=[replace(page.plots[0], name=name) for name in names])
+    assert list(page.plots_by_name()) == ["Reg1", "reg1-2", "Reg1-3", "beta-n-Rbar"]

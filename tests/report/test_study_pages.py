@@ -7,7 +7,7 @@ from rposat.errors import InputError
 from rposat.report.page.render import page_for
 from rposat.report.page.suite_pages import MOST_ROWS
 from rposat.report.page.wording import number
-from tests.report.pages import HOSTILE_STATE, answers, drawn, lines_of
+from tests.report.pages import HOSTILE_STATE, answers, assert_fit_for_a_paper, drawn, lines_of
 
 BANDIT = "bandit:costs=0.3/0.8"
 
@@ -27,7 +27,8 @@ def test_compare_draws_each_agent_with_its_band_and_the_lower_bound():
     axes, lines = lines_of(document, "regret")
     assert lines[f" {HOSTILE_STATE}"] == [*map(list, zip(regret["episodes"], regret["mean"], strict=True))]
     assert lines[" lower bound (Domingues)"][-1] == [300, bound["regret"][-1]]
-    assert len(axes.get_legend_handles_labels()[1]) == 3
+    assert axes.get_legend_handles_labels()[1][1:3] == [" _$x^$", "95% band"]
+    assert_fit_for_a_paper(document)
     assert axes.collections[0].get_paths()[0].vertices[:, 1].max() == max(regret["high"])
     text = drawn(document).text
     assert HOSTILE_STATE in text["standings"] and number(regret["mean"][-1]) in text["standings"]
@@ -46,6 +47,7 @@ def test_calibrate_sorts_the_events_by_verdict():
     failed, undecided = text.partition("What did not")[2].split("What is undecided")
     assert "event-f1" in failed and "event-f2" in undecided
     assert text.index("Verdict: contradicted") < text.index("What held")
+    assert_fit_for_a_paper(document)
     seen = lines_of(document, "failure-rates")[1]["seen"]
     assert [share for share, _ in seen] == [rate["failures"]["share"] for rate in document["events"].values()]
 
@@ -55,12 +57,16 @@ def test_least_scale_shows_the_scale_and_the_search():
     slack = document["agents"]["rpo-sat"]
     assert f"{slack['verdict']} {number(slack['scale'])}" in drawn(document).text["scales"]
     assert len(lines_of(document, "least-scale-rpo-sat")[1]["search"]) == len(slack["search"])
+    assert_fit_for_a_paper(document)
 
 
-def test_a_mutant_that_survives_is_on_the_first_screen():
-    document = rposat.mutants("first-policy-random", workers=1).to_json()
+def test_a_mutant_has_the_consoles_values_and_command_and_a_survivor_is_on_the_first_screen():
+    found = rposat.mutants("first-policy-random", workers=1)
+    document, mutant = found.to_json(), found.mutants["first-policy-random"]
     text = drawn(document).text
-    assert "policy-step" in text["mutants-first-policy-random"]
+    described = mutant.first.violation.describe().replace("Repeat it with: ", "").splitlines()
+    for part in ("policy-step", f"--agent {mutant.agent}", mutant.first.violation.command, *described):
+        assert part in text["mutants-first-policy-random"]
     assert "first-policy-random" not in text["summary"]
     document["mutants"]["first-policy-random"] |= {"outcome": "survived", "first": None}
     assert "1 version first-policy-random" in drawn(document).text["summary"]
@@ -85,6 +91,7 @@ def test_a_sweep_counts_each_outcome_over_its_jobs(sweep):
     assert "and 1 more" in text["findings"]
     regrets = [job["result"]["regret"] for job in sweep["jobs"]]
     assert sorted(x for x, _ in lines_of(sweep, "regret")[1]["a seed"]) == sorted(regrets)
+    assert_fit_for_a_paper(sweep)
 
 
 def test_a_sweep_of_any_size_gives_a_small_page_that_keeps_its_errors(sweep):

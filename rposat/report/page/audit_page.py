@@ -15,6 +15,7 @@ from rposat.report.page.run_plots import bound_plot, milestones_of, overview, ti
 from rposat.report.page.wording import file_name, usage, word
 from rposat.report.stored_audit import StoredAudit, self_check
 from rposat.running.curves import BoundCurve
+from rposat.studies.audit.conclusion import main_statement
 from rposat.studies.audit.verdicts import is_full_size
 
 
@@ -60,7 +61,7 @@ def audit_page(audit: StoredAudit, paper: LoadedPaper) -> Page:
             id for id in by_verdict["refuted"] if not any(id in cause.statements for cause in audit.causes)
         ],
         "gaps": gaps,
-        "self_check": self_check(audit.verdict, audit.exit_code),
+        "verdict": audit.verdict if audit.agent else self_check(audit.verdict, audit.exit_code),
         **_proof(paper, audit, rests_on),
         "node": (graph.NODE_WIDTH, graph.NODE_HEIGHT),
         "used_by": {id: [other for other in rests_on if id in rests_on[other]] for id in rests_on},
@@ -88,11 +89,23 @@ def _proof(paper: LoadedPaper, audit: StoredAudit, rests_on: Mapping[str, Sequen
     """The graph, the path in it that carries the main statement, and the stages of its repaired proof."""
     if not rests_on:
         return {"graph": None, "stages": []}
-    below = {id: paper.outline.foundations.get(id, frozenset()) for id in rests_on}
-    own = [id for id in rests_on if id not in paper.outline.inherited] or rests_on
-    main = max(own, key=lambda id: (id.startswith("theorem"), len(below[id])))
-    drawn = graph.lay_out(rests_on)
-    # The path passes what is repaired, then as much as it can of what is false, then of gaps.
+    outline, drawn = paper.outline, graph.lay_out(rests_on)
+    known = {id: one for id, one in audit.statements.items() if id in outline.statements}
+    own = {id: one for id, one in known.items() if id not in outline.inherited}
+    main = main_statement(outline, own) or main_statement(outline, known)
+    path = _path_to(main, drawn, audit) if main else []
+    return {
+        "graph": drawn,
+        "main": main,
+        "unused": rests_on.keys() - outline.foundations[path[-1]] - {main} if path else set(),
+        "path": path,
+        "steps": set(pairwise(path)),
+        "stages": _stages(paper, audit),
+    }
+
+
+def _path_to(main: str, drawn: graph.Graph, audit: StoredAudit) -> list[str]:
+    """The path that passes the most repaired statements, then the most false ones, then the most gaps."""
     weights = {
         id: 1
         + 10**2 * (one.derivation == "gap")
@@ -102,25 +115,22 @@ def _proof(paper: LoadedPaper, audit: StoredAudit, rests_on: Mapping[str, Sequen
     }
     from_the_top = graph.heaviest_path(drawn.edges, main, weights)
     path = list(dropwhile(lambda id: audit.statements[id].verdict == "definition", from_the_top))
-    stages: list[Stage] = []
+    return path if len(path) > 1 else []
+
+
+def _stages(paper: LoadedPaper, audit: StoredAudit) -> list[Stage]:
+    """Statements may share a chain, so each link is shown once, at the first statement that needs it."""
+    chains = {id: one.repaired for id, one in audit.statements.items() if one.repaired}
+    order = sorted(chains, key=lambda id: len(paper.outline.foundations.get(id, ())))
     last_links = getattr(paper.extra("figures"), "LAST_LINKS", {})
-    for id in sorted(rests_on, key=lambda id: len(below[id])):
-        if chain := audit.statements[id].repaired:
-            links = [link for link in chain.links if link in audit.links]
-            # What follows its last link serves a later stage, if there is one.
-            if id != main and audit.statements[main].repaired and last_links.get(id) in links:
-                links = links[: links.index(last_links[id]) + 1]
-            stages.append(
-                Stage(id, chain, [one for one in links if all(one not in seen.links for seen in stages)])
-            )
-    return {
-        "graph": drawn,
-        "main": main,
-        "unused": rests_on.keys() - below[main] - {main} if len(path) > 1 else set(),
-        "path": path if len(path) > 1 else [],
-        "steps": set(pairwise(path)),
-        "stages": stages,
-    }
+    stages: list[Stage] = []
+    for id in order:
+        links = [link for link in chains[id].links if link in audit.links]
+        if id != order[-1] and last_links.get(id) in links:
+            links = links[: links.index(last_links[id]) + 1]
+        shown = {link for stage in stages for link in stage.links}
+        stages.append(Stage(id, chains[id], [link for link in links if link not in shown]))
+    return stages
 
 
 def _closest_calls(paper: LoadedPaper, audit: StoredAudit) -> list[ShownBound]:

@@ -45,6 +45,14 @@ class Sides(NamedTuple):
 
 
 Milestones = Mapping[str, Milestone]
+# The y axes of the claims that every paper has. A saved figure has no title to say what "its" means.
+_SIDES = {
+    "action-draws: the gap between its frequency and the policy": ["error of an action's frequency"],
+    "successor-draws: the gap between its frequency and P": ["error of a next state's frequency"],
+    "successor-draws: the gap between its frequency as the start and the MDP's": [
+        "error of a first state's frequency"
+    ],
+}
 _CLAUSE_ENDS = re.compile(r"[,:;.](?: |$)| (?:at|in|for|where|wherever|with|when|if) ")
 
 
@@ -65,8 +73,8 @@ def overview(paper: LoadedPaper, run: Result, prefix: str = "") -> list[Plot]:
     plots = [
         Plot(f"{prefix}regret", "Regret", total, partial(_draw_regret, milestones_of(paper), run, curves))
     ]
-    figures = paper.extra("figures")
-    return plots + (figures.overview(run, curves, prefix) if figures else [])
+    own = getattr(paper.extra("figures"), "overview", None)
+    return plots + (own(run, curves, prefix) if own else [])
 
 
 def bound_plot(paper: LoadedPaper, run: Result, bound: BoundCurve) -> Plot:
@@ -84,11 +92,13 @@ def bound_plot(paper: LoadedPaper, run: Result, bound: BoundCurve) -> Plot:
 
 def sides_of(paper: LoadedPaper, bound: BoundCurve, title: str) -> Sides:
     """As the paper's figures name them, or else as the claim's statement has them."""
-    given = Sides(*getattr(paper.extra("figures"), "SIDES", {}).get(title, [""]))
+    given = Sides(*{**_SIDES, **getattr(paper.extra("figures"), "SIDES", {})}.get(title, [""]))
     claim = paper.catalogue.claims.get(bound.claim)
     stated = _compared(claim.statement, bound.two_sided) if claim and not bound.part else None
     left, right = stated or ("observed", "most allowed")
-    axis = given.axis or (f"{left} and its bound" if stated else bound.part or f"value in {bound.claim}")
+    # The parts of the claims about draws name a quantity. Others, such as "the lower bound", may not.
+    unstated = bound.part if bound.part.startswith("the gap") else f"quantity in {title}"
+    axis = given.axis or (f"{left} and its bound" if stated else unstated)
     return Sides(*map(printable, (axis, given.left or left, given.right or right)))
 
 

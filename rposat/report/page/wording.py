@@ -100,8 +100,8 @@ def as_mathtext(text: str) -> str:
 
 def opening(sentence: str) -> Markup:
     """A line of a conclusion, with its first clause in bold."""
-    found = re.match(r"[^:.]{0,60}(\.\w[^:.]{0,20}){0,3}:(?= |$)|.*?([,.](?= )|$)", sentence)
-    end = found.end() if found else 0
+    found = re.search("[:,.] ", sentence)
+    end = found.start() + 1 if found else len(sentence)
     return Markup("<b>{}</b>{}").format(with_scripts(sentence[:end]), with_scripts(sentence[end:]))
 
 

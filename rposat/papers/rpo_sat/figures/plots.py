@@ -22,9 +22,6 @@ MILESTONES = {
 }
 # For the plot of each bound: its y axis, and its two sides where the claim's statement does not give them.
 SIDES = {
-    "action-draws: the gap between its frequency and the policy": (
-        "gap between an action's frequency and the policy",
-    ),
     "bellman-equation": ("costs paid less their expectation", "|Σ costs − Σ V^{π^k}|", "(H−h+1)√(tℓ/2)"),
     "bonus-cap": ("bonus",),
     "bonus-pointwise": ("bonus",),
@@ -61,7 +58,6 @@ SIDES = {
     "sandwich": ("Bellman residual",),
     "sat-sum": ("summed distance from V*",),
     "sat-triangle": ("summed distance from V*",),
-    "successor-draws: the gap between its frequency and P": ("gap between a successor's frequency and P",),
 }
 # The repaired proof of (12) is an induction that ends with this link. Later ones serve only the theorem.
 LAST_LINKS = {"eq-12": "stability"}
