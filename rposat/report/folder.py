@@ -46,6 +46,7 @@ def write_folder(document: dict[str, Any], folder: Path, paper: "LoadedPaper | N
 
     page = page_for(document, where=str(folder / RESULTS), paper=paper)
     write_text(folder / PAGE, html(page))
+    remove_figures(folder)
     _say(f"Wrote {folder / PAGE}, with {RESULTS} and {JUNIT} beside it.")
     for message in replace_erratum(page, folder):
         _say(message)

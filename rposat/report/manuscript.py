@@ -10,8 +10,8 @@ from pylatexenc.latexencode import RULE_DICT, UnicodeToLatexConversionRule, Unic
 
 from rposat.algebra.worked import WorkedLine
 from rposat.errors import printable
+from rposat.report.page.wording import SCRIPT
 
-SCRIPT = re.compile(r"([\^_])(?:\{([^{}]*)\}|(ref|∞|[^\W_]\u0304?)(?![a-z]))")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|#$&~]")
 _IN_MATH = {"√": r"\surd", "·": r"\cdot", "′": "'", "¹": "^1", "²": "^2", "³": "^3", "→": r"\to"}
 _ENCODER = UnicodeToLatexEncoder(

@@ -14,7 +14,7 @@ from rposat.studies.audit.verdicts import Judgement
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _LONGEST_NAME = 120  # in bytes, of the 255 that a file system allows
 # ^{3/2}, ^ref, ^k, _{h+1} or _h; an underscore inside a name such as bonus_scale is none.
-_SCRIPT = re.compile(r"([\^_])(?:\{([^{}]*)\}|(ref|∞|[^\W_]\u0304?)(?![a-z]))")
+SCRIPT = re.compile(r"([\^_])(?:\{([^{}]*)\}|(ref|∞|[^\W_]\u0304?)(?![a-z]))")
 _PLAIN_SCRIPT = re.compile(r"[\^_](ref|[^\W_]|\{[^\W_]+([-−+/≥≤,^][^\W_])*\})")
 
 
@@ -81,21 +81,21 @@ def with_scripts(text: str) -> Markup:
 
     def script(found: re.Match[str]) -> str:
         tag = "sup" if found[1] == "^" else "sub"
-        return f"<{tag}>{_SCRIPT.sub(script, found[2] or found[3] or '')}</{tag}>"
+        return f"<{tag}>{SCRIPT.sub(script, found[2] or found[3] or '')}</{tag}>"
 
-    return Markup(_SCRIPT.sub(script, str(Markup.escape(printable(text)))))
+    return Markup(SCRIPT.sub(script, str(Markup.escape(printable(text)))))
 
 
 def as_mathtext(text: str) -> str:
     """The same for a figure's label. Text that matplotlib would misread is left as it is."""
 
     def script(found: re.Match[str]) -> str:
-        return f"{found[1]}{{{_SCRIPT.sub(script, found[2] or found[3] or '')}}}"
+        return f"{found[1]}{{{SCRIPT.sub(script, found[2] or found[3] or '')}}}"
 
     def formula(found: re.Match[str]) -> str:
         return rf"$\mathregular{{{script(found)}}}$" if _PLAIN_SCRIPT.fullmatch(found[0]) else found[0]
 
-    return text if {*text} & {*"$\\"} else _SCRIPT.sub(formula, text)
+    return text if {*text} & {*"$\\"} else SCRIPT.sub(formula, text)
 
 
 def opening(sentence: str) -> Markup:
