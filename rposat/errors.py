@@ -5,7 +5,15 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad arguments or a bad file. The message names the cause and the place; the CLI exits with 2."""
+    """Raised for a bad argument or a bad file. The message names the cause and the place.
+
+    The command line prints the message and exits with 2.
+
+    >>> import rposat
+    >>> rposat.load_mdp("bandt")
+    Traceback (most recent call last):
+    rposat.errors.InputError: Unknown MDP family 'bandt'. Did you mean bandit?
+    """
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

@@ -40,12 +40,16 @@ class Safeguard:
 
 
 def parametrize_with_safeguards(paper: AnyPaper) -> pytest.MarkDecorator:
-    """Give a test the argument `check`, once for each safeguard of the paper's own claims and proofs.
+    """Return a pytest decorator that tests whether each of a paper's own claims and proofs is able to fail.
 
-    Each claim must be violated by one of the paper's mutants or witnesses. Each proof must come out as it
-    expects, from premises that can hold together, and fail once any of its constants is wrong.
+    The test takes the argument `check`, and calls it. Each claim must be violated by one of the paper's
+    mutants or witnesses. Each proof must come out as it expects, from premises that can hold together, and
+    fail once any of its constants is wrong.
 
-    >>> @parametrize_with_safeguards("jin2018")  # doctest: +SKIP
+    paper  an installed paper's name, "module:PAPER", "file.py:PAPER" or a Paper
+
+    >>> import rposat
+    >>> @rposat.parametrize_with_safeguards("rpo-sat")
     ... def test_the_checks_can_fail(check):
     ...     check()
     """

@@ -94,11 +94,21 @@ def parametrize_with_claims(
     lagged: bool = False,
     half_step: bool = False,
 ) -> pytest.MarkDecorator:
-    """Give a test the argument `check`, once for each claim that `agent` owes. The test calls `check()`.
+    """Return a pytest decorator that repeats a test for each claim that an agent owes.
 
-    A violation fails. A claim that no run exercised fails if it is required, and is skipped if not.
-    By default it is the paper's own agent. `runs` replaces the paper's standard suite:
-    each holds arguments of `rposat.run`.
+    The test takes the argument `check`, and calls it. A violation fails the test. A claim that no run
+    exercised fails if it is required, and is skipped if not. The runs are played once, for all the tests.
+
+    agent    the agent to test, as in `rposat.run`. By default the paper's own
+    runs     dicts of arguments for `rposat.run`, to play in place of the paper's standard suite
+    require  the ids of the claims that some run must exercise, in place of the spec's list, or "none"
+
+    As in `rposat.run`: `paper`, `spec`, `extra_claims`, `lagged` and `half_step`.
+
+    >>> import rposat
+    >>> @rposat.parametrize_with_claims(rposat.RPOSAT)
+    ... def test_my_agent(check):
+    ...     check()
     """
     paper = paper_for(paper, agent)
     player, extra = find_agent(agent, paper), users_claims(paper.catalogue, extra_claims)

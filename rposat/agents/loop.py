@@ -80,21 +80,38 @@ def never_full(learner: Any) -> bool:
 class CompiledAgent:
     """An agent whose episodes run in compiled code. It draws nothing itself: the harness samples its policy.
 
-    The learner is a NamedTuple, which changes its arrays in place. It has `policy`, `q` and `v`, and any of
-    the paper's quantities, as contiguous float64 arrays. A last row for step H + 1 is left out.
-    All functions but `start` are under `@rposat.compiled.inlined`, and may allocate nothing.
+    Its state is the *learner*, a NamedTuple whose arrays change in place. The learner has `policy`, `q`, `v`
+    and any of the paper's quantities, as contiguous float64 arrays. An extra row for step H + 1 is ignored.
+    Every function but `start` must be under `@rposat.compiled.inlined`, and may allocate nothing.
 
-    start(snapshot, settings)     makes the learner. `snapshot.shape` is (H, S, A)
-    learn(learner, played, t, k)  after episode k, which is column t of `played.states` [H+1,B],
-                                  `.actions` and `.costs` [H,B]; `.rewards` if the paper is in rewards
-    plan(learner)                 before each episode
-    reveal(learner, costs)        before `learn`, with the mean costs [H,S,A]: full-information feedback
-    is_full(learner)              before each episode. If true, `learner.with_larger_pool()` takes its place
-    lagged                        its Q^k is from the episodes before k
-    restores                      `start` takes up a snapshot at any episode
-    compared                      `compare` plays it when no agent is named
+    start(snapshot, settings)     returns the learner. `snapshot.shape` is (H, S, A)
+    learn(learner, played, t, k)  updates it after episode k, which is column t of `played.states` [H+1,B],
+                                  `.actions` and `.costs` [H,B]; or `.rewards` if the paper is in rewards
+    plan(learner)                 is called before each episode, and may set the policy
+    reveal(learner, costs)        is called before `learn` with every mean cost [H,S,A], for an algorithm
+                                  that has full-information feedback
+    is_full(learner)              is called before each episode. If it returns true, the learner has run out
+                                  of room, and `learner.with_larger_pool()` takes its place
+    lagged                        the agent computes Q^k from the episodes before k
+    restores                      `start` can resume from a snapshot at any episode
+    maximises                     the agent works in rewards. The paper that lists the agent sets this
+    quantities                    the further arrays that it reports. The paper sets these too
+    compared                      `rposat.compare` includes it when no agents are named
 
-    The paper that lists the agent sets `maximises` and `quantities`.
+    This agent never learns, so on this bandit it loses 0.5 − 0.25 in each episode:
+
+    >>> import collections, numpy as np, rposat
+    >>> from rposat.compiled import inlined
+    >>> Learner = collections.namedtuple("Learner", "policy q v")
+    >>> def start(snapshot, settings):
+    ...     H, S, A = snapshot.shape
+    ...     return Learner(np.full((H, S, A), 1 / A), np.zeros((H, S, A)), np.zeros((H, S)))
+    >>> @inlined
+    ... def learn(learner, played, t, k):
+    ...     pass
+    >>> agent = rposat.CompiledAgent(start, learn)
+    >>> rposat.run("bandit:costs=0.25/0.75", 100, agent=agent, claims="well-formed").regret
+    25.0
     """
 
     start: Callable[[Any, Any], Any]

@@ -41,14 +41,17 @@ class Decision:
 
 
 def decide(goal: Any, given: Iterable[Any] = ()) -> Decision:
-    """Whether the goal holds for all real values that meet `given` and their symbols' assumptions.
+    """Prove or refute a sympy inequality for all real values that meet the premises, and return a `Decision`.
 
-    goal   a sympy relation, or an And, Or or Not of them
-    given  more of the same
+    Its `outcome` is "proved", "refuted" or "undecided". If it is refuted, `values` holds a counterexample.
 
+    goal   a sympy relation, or an And, Or or Not of relations
+    given  the premises, in the same form. The symbols' own assumptions, such as nonnegative, count too
+
+    >>> import rposat
     >>> from sympy import sqrt, symbols
     >>> x, a, b = symbols("x a b", nonnegative=True)
-    >>> decide(x <= a**2 + 2 * b, given=[x <= a * sqrt(x) + b]).outcome
+    >>> rposat.decide(x <= a**2 + 2 * b, given=[x <= a * sqrt(x) + b]).outcome
     'proved'
     """
     premises = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

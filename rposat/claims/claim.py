@@ -161,26 +161,36 @@ def claim(
     on_request: bool = False,
     units: Units | None = None,
 ) -> Callable[[Check], Claim]:
-    """Make a claim of a function that returns or yields comparisons. Its docstring's first line states it.
+    """Return a decorator that turns a function of the `Evidence` into a claim that runs can check.
 
-    exercised_where  ends the sentence "It can fail only where …"
-    needs            the optional arrays that it reads: "bonus", "v_ref", or one that the agent exposes
-    given            its premises, as claims or ids: it is not judged from the episode in which one fails
-    cumulative       it is about the whole history, so a run from a snapshot skips it
-    rests_on_bonus   it is owed only while `bonus_scale` is 1
-    must_reach       a branch that has to be exercised before it counts as held
-    survives_larger_bonus  it rests on the bonus, and is still owed when `bonus_scale` is above 1
-    known_false      a violation fails no run. By default, if the id ends in -printed
-    line             the line of the algorithm that it recomputes
-    failure_event    the paper allows it to fail, rarely, and then owes none of its likely statements.
-                     A number is the share of δ that it may take. By default the events share δ equally
-    on_request       the paper's default spec does not owe it
-    units            "costs" or "rewards", for all that it reads and says. By default the paper's
+    The function returns or yields comparisons, such as `at_most(…)`. The first line of its docstring states
+    the claim in results. An agent *owes* a claim if a violation counts against it.
 
-    >>> @claim("optimistic", units="rewards", rests_on_bonus=True)
-    ... def optimistic(run):
-    ...     "V^k ≥ V^{π^k}."
-    ...     return at_most(run.v_pi, run.v)
+    id                     the claim's name in results and commands. It may hold no comma
+    cites                  where the paper states it, such as "Lemma B.6"
+    exercised_where        completes "It counts only where …", which a run says if it never tested the claim
+    needs                  the optional arrays that it reads: "bonus", "v_ref", or one that the agent exposes
+    given                  its premises, as claims or ids. Once one fails, this claim is no longer judged
+    cumulative             it is about the run from episode 1, so a run from a snapshot skips it
+    rests_on_bonus         its proof uses the paper's bonus, so it is owed only while `bonus_scale` is 1
+    must_reach             the name of one of its comparisons' `branches`. The claim counts as held only once
+                           that branch is exercised
+    survives_larger_bonus  with `rests_on_bonus`, it is still owed when `bonus_scale` is above 1
+    known_false            a violation is reported and fails no run. By default true if `id` ends in -printed
+    line                   the line of the algorithm that it recomputes
+    failure_event          a violation is one of the rare events outside which the paper's bounds hold.
+                           A number is this event's share of δ, and True gives it an equal share
+    on_request             leave it out of the paper's default spec
+    units                  "costs" or "rewards", for the arrays it reads and its messages. By default the
+                           paper's
+
+    >>> import rposat
+    >>> @rposat.claim("my-optimism", rests_on_bonus=True)
+    ... def optimism(run):
+    ...     "V^k ≤ V^{π^k}."
+    ...     return rposat.at_most(run.v, run.v_pi)
+    >>> rposat.run("bandit", 100, extra_claims=[optimism])["my-optimism"].outcome
+    'held'
     """
     if not (isinstance(id, str) and id.strip() and "," not in id):
         raise InputError(

@@ -80,22 +80,90 @@ class Options(TypedDict, total=False):
 
 
 def at_most(left: np.ndarray, right: np.ndarray | float, **options: Unpack[Options]) -> Comparison:
-    """left ≤ right. Usage is left over right."""
+    """Return the comparison left ≤ right, for a claim to return. Its usage of the bound is left over right.
+
+    left     an array whose last axis is the episode. Each of its entries is one *place* to check
+    right    the bound: a number, or an array that broadcasts to the shape of `left`
+    options  any of these keywords:
+
+    exercised    a mask of the places where the comparison could have failed. By default, for your own claim,
+                 those where both sides are finite and not both 0
+    where        a mask of the places where it applies at all
+    size         which rounding tolerance to allow: that of a "value", a "probability" or a running "sum"
+    part         the name of this comparison, in a claim that makes several
+    axes         a letter for each axis before the last: h, s, a, or y for an index into `next_states`.
+                 By default the first letters of "hsa". With h and no s, messages name the visited state
+    next_states  the state that each index of a y axis stands for
+    actions      the action that each place is about, if that is not the action taken
+    branches     named masks of exercised places, which the result counts separately
+    figures      named arrays whose maximum the result reports, or their minimum if the name begins "least_"
+    at_start     the comparison is about the run's starting snapshot, and its last axis has length 1
+    payoff       "value" or "cost" if both sides are such, so that messages can convert them to rewards
+    detail       a function from the index of a violated place to more text for the message
+    counted      False leaves the places out of the claim's counts, when another comparison has counted them
+    excused      [B] the run so far could not have exercised it, so a spec's `if_possible` does not require it
+
+    The uniform policy on this bandit costs 0.5, which is half of the bound:
+
+    >>> import rposat
+    >>> cheap = rposat.claim("cheap")(lambda run: rposat.at_most(run.v_pi, 1))
+    >>> result = rposat.run("bandit:costs=0.25/0.75", 10, agent="uniform", claims=[cheap])
+    >>> round(result["cheap"].usage, 6)
+    0.5
+    """
     return _compared(Relation.AT_MOST, left, right, options)
 
 
 def at_least(left: np.ndarray, right: np.ndarray | float, **options: Unpack[Options]) -> Comparison:
-    """left ≥ right. Usage is right over left."""
+    """Return the comparison left ≥ right, for a claim to return. Its usage of the bound is right over left.
+
+    left     an array whose last axis is the episode
+    right    the lower bound: a number, or an array that broadcasts with `left`
+    options  the keywords of `rposat.at_most`
+
+    The uniform policy on this bandit costs 0.5, and V* is 0.25:
+
+    >>> import rposat
+    >>> gap = rposat.claim("gap")(lambda run: rposat.at_least(run.v_pi, run.v_star))
+    >>> result = rposat.run("bandit:costs=0.25/0.75", 10, agent="uniform", claims=[gap])
+    >>> round(result["gap"].usage, 6)
+    0.5
+    """
     return replace(at_most(np.asarray(right), left, **options), turned=True)
 
 
 def equal(found: np.ndarray, expected: np.ndarray | float, **options: Unpack[Options]) -> Comparison:
-    """found = expected, to rounding. Usage is the error over the tolerance."""
+    """Return the comparison found = expected, up to rounding. Its usage is the error over the tolerance.
+
+    found     an array whose last axis is the episode
+    expected  a number, or an array that broadcasts to the shape of `found`
+    options   the keywords of `rposat.at_most`
+
+    >>> import rposat
+    >>> total = rposat.claim("total")(lambda run: rposat.equal(run.policy.sum(axis=2), 1))
+    >>> rposat.run("bandit", 10, claims=[total])["total"].outcome
+    'held'
+    """
     return _compared(Relation.EQUAL, found, expected, options)
 
 
 def between_zero_and(value: np.ndarray, top: np.ndarray | float, **options: Unpack[Options]) -> Comparison:
-    """0 ≤ value ≤ top. Usage is the distance from the middle over the half-width."""
+    """Return the comparison 0 ≤ value ≤ top. Its usage is 0 in the middle of that range, and 1 at either end.
+
+    value    an array whose last axis is the episode
+    top      the upper bound: a number, or an array that broadcasts to the shape of `value`
+    options  the keywords of `rposat.at_most`
+
+    Here V* is 0.25, which is halfway from the middle of [0, 1] to its end:
+
+    >>> import rposat
+    >>> @rposat.claim("in-range")
+    ... def in_range(run):
+    ...     return rposat.between_zero_and(run.visited(run.v_star), 1)
+    >>> result = rposat.run("bandit:costs=0.25/0.75", 10, claims=[in_range])
+    >>> round(result["in-range"].usage, 6)
+    0.5
+    """
     return _compared(Relation.BETWEEN, value, top, options)
 
 

@@ -276,9 +276,20 @@ def _for_kernels(array: np.ndarray) -> np.ndarray:
 
 
 def shared(compute: Callable[[Any], Piece]) -> Callable[[Any], Piece]:
-    """Make a function of the evidence into evidence itself: computed at most once a block.
+    """Decorate a function of the evidence so that it is computed at most once for each block of episodes.
 
-    A running sum that two claims use must be made so, as it may advance only once.
+    A running sum that two claims use needs this, because it may advance only once in a block.
+
+    compute  a function of `run`. The decorated function returns the same value to every claim that calls it
+
+    >>> import rposat
+    >>> @rposat.shared
+    ... def paid(run):
+    ...     return run.running_sum("paid", run.costs)
+    >>> capped = rposat.claim("capped")(lambda run: rposat.at_most(paid(run), run.k))
+    >>> positive = rposat.claim("positive")(lambda run: rposat.at_least(paid(run), 0))
+    >>> rposat.run("bandit", 100, claims=[capped, positive]).exit_code
+    0
     """
 
     @wraps(compute)

@@ -9,20 +9,25 @@ from rposat.errors import InputError
 
 @dataclass(frozen=True)
 class Spec:
-    """What an agent owes, by the ids of claims. Without `owes` it is a departure from the default spec.
+    """A named list of the claims that an agent *owes*, which are those that its runs are checked against.
 
-    Departures combine, as in `--spec custom-bonus,custom-step`.
+    A spec without `owes` is a departure: it lists only its changes to the paper's default spec. Departures
+    combine, as in `--spec custom-bonus,custom-step`. Claims are given by id, or as claims.
 
-    owes         all that it owes
-    waives       what it does not owe: a line of the algorithm, and every claim whose derivation uses it
-    adds         what it owes besides
-    requires     what a run must exercise. By default all that it owes of the paper's own claims
-    if_possible  what a run must exercise too, unless it could not have
-    agents       the paper's agents that owe it by default
-    lenient      the agent need not clip its values, nor report a bonus or a reference
+    name         what `spec=` and `--spec` call it
+    owes         every claim that the agent owes, for a spec that stands alone
+    waives       the claims to drop. With a line of the algorithm, list every claim whose derivation uses it
+    adds         the claims that the agent owes as well
+    requires     the claims that a run must exercise to pass. By default the paper's own, of those owed
+    if_possible  more claims that a run must exercise, unless it was too short or had too little randomness
+    agents       the names of the paper's agents for which this spec is the default
+    lenient      the agent need not clip its values, nor report a bonus or a reference value
 
-    >>> Spec("my-bonus", waives="bonus-formula").waives
-    ('bonus-formula',)
+    >>> import rposat
+    >>> basic = rposat.Spec("basic", owes=["well-formed"])
+    >>> paper = rposat.Paper(id="mine", title="My follow-up", extends="rpo-sat", specs=[basic])
+    >>> list(rposat.run("bandit", 10, paper=paper, spec="basic"))
+    ['well-formed']
     """
 
     name: str

@@ -20,9 +20,16 @@ _SPEC = re.compile(r"\s*([\w-]+)\s*(?::(.*))?", re.DOTALL)
 
 
 def load_mdp(source: StrPath | MDP, *, horizon: int | None = None, start: Any = None) -> MDP:
-    """The MDP that `source` names: `family:key=value,…`, `gym:ID,key=value,…`, or a JSON, NPZ or CSV file.
+    """Build or read the MDP that `source` names, and return it.
 
-    `horizon` replaces that of a family or a stationary source. `start` is a state's label, or a distribution.
+    source   a built-in family as "family:key=value,…", a Gymnasium environment as "gym:ID,key=value,…",
+             the path of a JSON, NPZ or CSV file, or an MDP
+    horizon  replaces the horizon of a family, or of a source that is the same at every step
+    start    replaces the start: a state's label, or a probability for each state
+
+    >>> import rposat
+    >>> rposat.load_mdp("river-swim:states=3", horizon=4)
+    MDP('river-swim:states=3', states=3, actions=2, horizon=4)
     """
     if isinstance(source, MDP):
         mdp = source if horizon is None else with_horizon(source, horizon)

@@ -23,7 +23,27 @@ NOISES = ("bernoulli", "none")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MDP:
-    """A validated, immutable MDP. Make one with `load_mdp` or `MDP.from_arrays`."""
+    """A validated, immutable finite-horizon MDP. Make one with `load_mdp` or `MDP.from_arrays`.
+
+    `states`, `actions` and `horizon` give its sizes S, A and H.
+
+    successors     the transitions, as a list of next states and probabilities for each state and action
+    costs          [H,S,A] the mean costs, in [0, 1]
+    start          [S] the distribution of the first state
+    state_labels   what the source calls each state
+    action_labels  what the source calls each action
+    noise          "bernoulli" if a cost is drawn as 0 or 1 with its mean, or "none" if it is the mean itself
+    units          how the source's own costs or rewards were mapped to costs in [0, 1]
+    absorbing      the index of the state that was added for episodes that end early, or None
+    name           the family or file that it was loaded from
+    notices        sentences about what was changed or ignored in reading it
+    start_given    whether the caller replaced the source's own start
+
+    >>> import rposat
+    >>> mdp = rposat.load_mdp("river-swim:states=3,horizon=4")
+    >>> mdp.horizon, mdp.states, mdp.actions
+    (4, 3, 2)
+    """
 
     successors: Successors
     costs: np.ndarray  # [H, S, A]; a broadcast view of one layer when stationary.
@@ -72,12 +92,25 @@ class MDP:
         noise: str = "bernoulli",
         layout: str = "SAS",
     ) -> "MDP":
-        """An MDP from lists, arrays or scipy sparse matrices, with either `costs` or `rewards`.
+        """Return the MDP that lists, NumPy arrays or scipy sparse matrices describe.
 
-        layout="SAS" (QuantEcon): transitions [S, A, S] or [H, S, A, S], or one sparse [S·A, S] matrix;
-        costs or rewards [S, A] or [H, S, A].
-        layout="ASS" (pymdptoolbox): transitions [A, S, S], or a list of A sparse matrices; costs or rewards
-        [S], [S, A] or [A, S, S].
+        transitions  the probabilities of each next state, in the shape that `layout` gives
+        costs        the mean costs. Values outside [0, 1] are rescaled into it
+        rewards      the mean rewards, in place of `costs`. They are converted to costs in [0, 1]
+        horizon      H. It is needed unless an array has an axis for the step
+        start        the first state, or a probability for each state
+        noise        "bernoulli" draws each cost as 0 or 1 with its mean; "none" pays the mean itself
+        layout       "SAS", as in QuantEcon: transitions are [S,A,S], [H,S,A,S] or one sparse [S·A,S] matrix,
+                     and costs or rewards are [S,A] or [H,S,A].
+                     "ASS", as in pymdptoolbox: transitions are [A,S,S] or a list of A sparse matrices, and
+                     costs or rewards are [S], [S,A] or [A,S,S]
+
+        With one state and two actions, the best policy pays 0.25 at each of three steps:
+
+        >>> import rposat
+        >>> mdp = rposat.MDP.from_arrays([[[1.0], [1.0]]], costs=[[0.25, 0.75]], horizon=3)
+        >>> rposat.solve(mdp).optimal_cost
+        0.75
         """
         mdp = read_arrays(cls, transitions, costs, rewards, horizon=horizon, layout=layout)
         return with_start(replace(mdp, noise=noise), start)

@@ -20,7 +20,18 @@ class Solution:
 
 
 def solve(mdp: MDP) -> Solution:
-    """Q*_h = c_h + P_h V*_{h+1}, and V*_h = min_a Q*_h."""
+    """Solve an MDP exactly by backward induction: Q*_h = c_h + P_h V*_{h+1}, and V*_h = min_a Q*_h.
+
+    The `Solution` holds `v` [H+1,S], `q` [H,S,A], an optimal action for each step and state in `policy`, and
+    the `optimal_cost` from the start. `optimal_value` is that cost in the source's own costs or rewards.
+
+    mdp  the MDP to solve
+
+    >>> import rposat
+    >>> solution = rposat.solve(rposat.load_mdp("bandit:costs=0.75/0.25,horizon=2"))
+    >>> solution.optimal_cost, solution.policy.tolist()
+    (0.5, [[1], [1]])
+    """
     V = np.zeros((mdp.horizon + 1, mdp.states))
     Q = np.empty(mdp.costs.shape)
     for h in reversed(range(mdp.horizon)):
@@ -31,7 +42,18 @@ def solve(mdp: MDP) -> Solution:
 
 
 def evaluate(mdp: MDP, policy: np.ndarray) -> np.ndarray:
-    """V^π [H + 1, S] of the policy [H, S, A]: V_h = ⟨π_h, c_h + P_h V_{h+1}⟩."""
+    """Return a policy's exact expected costs V^π [H+1,S], from V_h = ⟨π_h, c_h + P_h V_{h+1}⟩.
+
+    mdp     the MDP that the policy plays
+    policy  [H,S,A] the probability of each action, at each step and state
+
+    The uniform policy on this bandit pays 0.5 for each step that remains:
+
+    >>> import numpy as np, rposat
+    >>> mdp = rposat.load_mdp("bandit:costs=0.25/0.75,horizon=2")
+    >>> rposat.evaluate(mdp, np.full((2, 1, 2), 0.5)).tolist()
+    [[1.0], [0.5], [0.0]]
+    """
     policy = _shaped(mdp, policy)
     V = np.zeros((mdp.horizon + 1, mdp.states))
     for h in reversed(range(mdp.horizon)):
@@ -40,7 +62,18 @@ def evaluate(mdp: MDP, policy: np.ndarray) -> np.ndarray:
 
 
 def occupancy(mdp: MDP, policy: np.ndarray) -> np.ndarray:
-    """The probability [H, S, A] that the policy [H, S, A], from the start, plays a in s at step h."""
+    """Return the probability [H,S,A] that an episode is in state s at step h and takes action a.
+
+    mdp     the MDP, whose start distribution gives the first state
+    policy  [H,S,A] the probability of each action, at each step and state
+
+    In this chain one of two actions moves on, so the uniform policy reaches state 1 half of the time:
+
+    >>> import numpy as np, rposat
+    >>> mdp = rposat.load_mdp("chain:states=2,actions=2,horizon=2")
+    >>> rposat.occupancy(mdp, np.full((2, 2, 2), 0.5)).sum(axis=2).tolist()
+    [[1.0, 0.0], [0.5, 0.5]]
+    """
     policy = _shaped(mdp, policy)
     visits = np.empty(mdp.costs.shape)
     arrivals = mdp.start

@@ -66,7 +66,18 @@ def load_npz(path: str, horizon: Any) -> MDP:
 
 
 def export_mdp(mdp: MDP, path: StrPath) -> None:
-    """Write the MDP as the harness sees it to a .json or .npz file; with dense transitions, if they fit."""
+    """Write an MDP to a file as the harness sees it, with costs in [0, 1], for another program to play.
+
+    Transitions are written as a dense array if that has at most 10⁷ entries, and otherwise as lists.
+
+    mdp   the MDP to write
+    path  a file name that ends in .json or .npz. An existing file is replaced only if it is an export too
+
+    >>> import rposat
+    >>> rposat.export_mdp(rposat.load_mdp("bandit:costs=0.25/0.75"), "bandit.json")
+    >>> rposat.load_mdp("bandit.json").costs.tolist()
+    [[[0.25, 0.75]]]
+    """
     suffix = Path(path).suffix.casefold()
     if suffix not in (".json", ".npz"):
         raise InputError(f"Cannot export to {path}: the name must end in .json or .npz.")

@@ -25,7 +25,18 @@ def mdps(
     actions: st.SearchStrategy[int] | None = None,
     horizon: st.SearchStrategy[int] | None = None,
 ) -> MDP:
-    """MDPs with ties, zero probabilities and unreachable states. Each size is from 1 to 3 by default."""
+    """Return a strategy for small MDPs, in which ties, zero probabilities and unreachable states are common.
+
+    states, actions, horizon  strategies for S, A and H. By default each is from 1 to 3
+
+    >>> import rposat
+    >>> from hypothesis import given, settings
+    >>> @settings(max_examples=10)
+    ... @given(rposat.strategies.mdps())
+    ... def test_the_optimal_cost_is_not_negative(mdp):
+    ...     assert rposat.solve(mdp).optimal_cost >= 0
+    >>> test_the_optimal_cost_is_not_negative()
+    """
     S, A, H = (draw(st.integers(1, 3) if size is None else size) for size in (states, actions, horizon))
     cells = (H, S, A) if draw(st.booleans()) else (S, A)
     return MDP.from_arrays(
@@ -43,9 +54,19 @@ def fans(
     states: st.SearchStrategy[int] | None = None,
     horizon: st.SearchStrategy[int] | None = None,
 ) -> MDP:
-    """One random step into states that keep the agent, at a cost of 0 or 1 a step.
+    """Return a strategy for MDPs whose first step leads at random to a state that the agent never leaves.
 
-    No MDP spreads V* more widely over successors, which is what strains a bonus. By default S ≤ 16, H ≤ 32.
+    There is one action, and each state costs 0 or 1 a step. No MDP spreads V* more widely over the next
+    states, so these are the hardest test of whether a bonus is large enough.
+
+    states   a strategy for S, which must be at least 2. By default from 2 to 16
+    horizon  a strategy for H. By default from 2 to 32
+
+    >>> import rposat
+    >>> from hypothesis import find
+    >>> mdp = find(rposat.strategies.fans(), lambda mdp: True)  # the simplest one
+    >>> rposat.solve(mdp).v[1].tolist()  # one step remains, in a free state or a costly one
+    [0.0, 1.0]
     """
     S, H = (
         draw(st.integers(2, 16) if states is None else states),
@@ -59,5 +80,14 @@ def fans(
 
 
 def policies(mdp: MDP) -> st.SearchStrategy[np.ndarray]:
-    """Policies [H,S,A] for `mdp`, from uniform to deterministic."""
+    """Return a strategy for policies [H,S,A], which range from uniform to deterministic.
+
+    mdp  the MDP whose sizes the policies have
+
+    >>> import rposat
+    >>> from hypothesis import find
+    >>> policies = rposat.strategies.policies(rposat.load_mdp("bandit"))
+    >>> find(policies, lambda policy: True).tolist()  # the simplest one
+    [[[0.5, 0.5]]]
+    """
     return _distributions(mdp.costs.shape)

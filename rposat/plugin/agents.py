@@ -46,7 +46,24 @@ def find_agent(agent: AnyAgent | None, paper: LoadedPaper) -> Agent:
 
 
 def maximising(agent: AnyAgent) -> Agent:
-    """An agent that maximises rewards: `update` gets 1 − cost, and its q, v and v_ref are sums of those."""
+    """Declare that your agent maximises rewards, and return it in a form that any `agent=` takes.
+
+    Its `update` then receives the rewards 1 − cost, and its q, v and v_ref are read as sums of rewards.
+
+    agent  a class, "module:Class" or "file.py:Class"
+
+    >>> import numpy as np, rposat
+    >>> class Hopeful:
+    ...     def __init__(self, S, A, H, settings):
+    ...         self.policy = np.full((H, S, A), 1 / A)
+    ...         self.q, self.v = np.ones((H, S, A)), np.ones((H, S))  # the most that a bandit can pay
+    ...     def update(self, states, actions, rewards):
+    ...         pass
+    >>> rposat.run("bandit", 10, agent=rposat.maximising(Hopeful), claims="optimism").failed
+    []
+    >>> rposat.run("bandit", 10, agent=Hopeful, claims="optimism").verdict  # as a cost, 1 is pessimistic
+    'Violated: optimism.'
+    """
     found = (
         _users(agent)
         if not isinstance(agent, str) or ":" in agent

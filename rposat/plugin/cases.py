@@ -13,14 +13,18 @@ from rposat.trace import Snapshot
 
 @dataclass(frozen=True)
 class Case:
-    """One run of a suite.
+    """One run in one of a paper's `suites`.
 
-    snapshot  a state to start from, or the arguments of `rposat.snapshot`
+    name      what results and baselines call the case
+    mdp       an MDP, or text that `rposat.load_mdp` takes
+    episodes  how many episodes to play
+    snapshot  a state to start from, or a dict of arguments for `rposat.snapshot`
     options   other arguments of `rposat.run`, such as delta, bonus_scale or agent
-    start     takes the place of the MDP's start, and is written as for --start
-    advise    a claim that it leaves vacuous gets the paper's advice, which may take time
+    start     replaces the MDP's start: a state's label, or probabilities with commas between them
+    advise    let the paper advise on how to exercise the claims that the run did not, which may take time
 
-    >>> Case("small-bonus", "bandit", 500, options={"bonus_scale": 0.01}).bonus_scale
+    >>> import rposat
+    >>> rposat.Case("small-bonus", "bandit", 500, options={"bonus_scale": 0.01}).bonus_scale
     0.01
     """
 

@@ -16,26 +16,37 @@ from rposat.trace import Quantity, Settings, Snapshot
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Paper:
-    """All that the harness knows of a paper. Call it PAPER, and name it as `--paper file.py:PAPER`.
+    """Declare a paper to the harness. Assign it to PAPER in a file, and name it as `--paper file.py:PAPER`.
 
-    id          what results and `--agent ID/NAME` call it
-    title       and `citation`, such as "Jin et al. (2018)". `algorithm` is a short name, by default the title
-    caveat      what a reader should know of how the paper was read, such as from which text
-    agents      by name: classes, or CompiledAgents. The first is the default
-    claims      in a list, or in lists by heading. An id makes it owe a claim that every paper has
-    statements  a list, or the path of a TOML table; so is `errata`
-    extends     the paper that it inherits from, named as for --paper. An equal id replaces
+    id          what results and `--agent ID/NAME` call the paper
+    title       its full title
+    citation    a short reference, such as "Jin et al. (2018)"
+    algorithm   a short name for its algorithm. By default the title
+    caveat      what a reader should know of how the paper was read, such as from which version
+    agents      a dict from names to classes or CompiledAgents. The first is the default
+    claims      a list of claims, or a dict from headings to such lists. The id of a claim that the harness
+                provides, such as "optimism", makes the paper's agents owe that one too
+    statements  a list of Statements, or the path of a TOML table of them
+    errata      a list of Erratum records, or the path of a TOML table of them
+    extends     a paper to inherit from, in any form that `paper=` takes. Whatever this paper declares
+                replaces the inherited item with the same id
     units       "costs" or "rewards", for its agents, claims and messages
     quantities  the arrays that its agents report, beyond the policy, q and v
-    specs       what its agents owe. The default spec is the one named `id`, or else owes every claim
-    suites      lists of cases: "audit", "deep", "standard" (for pytest and the gate) and "mutants"
-    proofs      and `mutants`: a list, or "module:NAME" to import one only when it is needed
+    specs       the Specs that say what its agents owe. The default spec is the one named `id`. Without that,
+                it owes every claim that is not `on_request`
+    suites      lists of Cases by name: "audit", "deep", "standard" (for pytest and the gate) and "mutants"
+    proofs      a list of symbolic proofs, or "module:NAME" to import the list only when it is needed
+    mutants     a list of Mutants and Variants, or "module:NAME" likewise
     witnesses   a folder of witness files, which statements name without .json
-    recorded    a JSON file of the verdicts that the audit should come to
-    settings    and `snapshot` and `evidence`: subclasses of the harness's own
-    extras      see rposat.plugin.extras
+    recorded    a JSON file of the verdicts that the audit is expected to reach
+    settings    a subclass of `rposat.BaseSettings` that adds the paper's own settings
+    snapshot    a subclass of `rposat.trace.Snapshot` that adds what its algorithm remembers
+    evidence    a subclass of `rposat.claims.evidence.Evidence` that adds what its claims share
+    extras      optional hooks by name, which rposat.plugin.extras lists
 
-    >>> Paper(id="mine", title="My follow-up", extends="jin2018").id
+    >>> import rposat
+    >>> paper = rposat.Paper(id="mine", title="My follow-up", extends="rpo-sat")
+    >>> rposat.run("bandit", 10, paper=paper, claims="well-formed").paper
     'mine'
     """
 

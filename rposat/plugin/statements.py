@@ -26,22 +26,28 @@ REFUTED_BY = {
 
 @dataclass(frozen=True)
 class Statement:
-    """A numbered statement. Its verdict is computed from the evidence that it names, by id or as objects.
+    """A numbered statement of a paper. The audit computes its verdict from the evidence that it names.
 
-    id              such as lemma-4.3, or eq-12 for (12)
-    nature          what it asserts: see REFUTED_BY
+    Claims, proofs and other statements may be given by id or as objects.
+
+    id              such as lemma-4.3, or eq-12 for equation (12)
+    says            what it states, in a sentence
+    nature          the kind of assertion, which decides what can refute it: "definition", "always" (on every
+                    run), "step" (of one step, whatever came before), "likely" (on every run with no failure
+                    event), "probability" (an event is rare) or "order" (a bound with an Õ)
     latex           its formula, a line at a time, without $
     given           its premises, in words
-    rests_on        the statements that the printed argument for it uses
-    claims          run-time claims that test it; for an Õ, the same bound with its constants made explicit
+    rests_on        the statements that the paper's argument for it uses
+    code            for a definition, the code that implements it
     proofs          symbolic proofs that together establish all of it
-    witnesses       the paper's witness files that refute it
+    claims          run-time claims that test it; for an Õ, the same bound with its constants made explicit
+    witnesses       the names of the paper's witness files that refute it
     related         proofs and claims about a part of it or a consequence. They do not enter its verdict
-    code            for a definition, what implements it
     implemented_if  for a definition, the claims that an agent meets if it implements it
-    title           as the paper names it. By default from the id: (12), Lemma 4.3
+    title           what the paper calls it. By default it is made from the id: (12), Lemma 4.3
 
-    >>> Statement("lemma-2", "Q is optimistic.", "likely", rests_on="lemma-1", claims="optimism").title
+    >>> import rposat
+    >>> rposat.Statement("lemma-2", "Q is optimistic.", "likely", rests_on="lemma-1", claims="optimism").title
     'Lemma 2'
     """
 
@@ -78,15 +84,29 @@ class Statement:
 
 @dataclass(frozen=True, kw_only=True)
 class Erratum:
-    """What does not stand as printed, and what mends it. List the most important first.
+    """An error in a paper, with its evidence and its repair. A paper lists its most important errata first.
 
-    kind         false: a witness or an exact computation contradicts it; gap: it does not follow; typo
-    derivation   what it does to the argument of its `statements`. By default a gap, unless it is a typo
+    id           a short name for the erratum
+    where        the place in the paper, in words
+    kind         "false" if a witness or an exact computation contradicts the text, "gap" if a step does not
+                 follow, or "typo"
+    derivation   how it leaves the argument for its `statements`: "follows", "typo" or "gap". By default
+                 "gap", unless its kind is "typo"
+    statements   the statements that it affects
     cause        in a sentence, why its `statements` are refuted. The audit groups them under each such
                  sentence, so errata with one cause repeat it word for word
-    shown_by     the proofs and claims that fail, with `witnesses`
+    finding      says what is wrong
+    shown_by     the proofs and claims whose failure shows the error
+    witnesses    the names of the witness files that show it
     repair       its first sentence says what to change, and may appear in the audit's conclusion
     repaired_by  the proofs and claims that check the repair
+
+    >>> import rposat
+    >>> rposat.Erratum(
+    ...     id="lost-root", where="Lemma 2", kind="false", statements="lemma-2",
+    ...     finding="The bound has 1/n for 1/√n.", repair="Restore the square root.",
+    ... ).derivation
+    'gap'
     """
 
     __pydantic_config__: ClassVar = {"extra": "forbid"}

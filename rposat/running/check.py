@@ -46,10 +46,26 @@ def check(
     curves: bool = False,
     progress: Progress | None = None,
 ) -> Result:
-    """Check a trace: an .npz file, or a folder of them. What is not given comes from its trace.json.
+    """Check the claims on a run that any implementation recorded, and return the `Result`.
 
-    `episodes` is the K in the logarithms. By default it is the episode that the trace ends in.
-    A recording of under half its plan cannot pass, unless `stop_after` or `episodes` declares the stop.
+    An argument that is left out takes its value from the recording's trace.json, if that has one. A recording
+    that holds under half of its planned episodes cannot pass, unless `stop_after` or `episodes` is given.
+
+    trace       an .npz file, or a folder of them such as `Recorder` writes
+    mdp         the MDP that was played, in any form that `rposat.run` takes
+    episodes    the K that the agent planned for, which enters its logarithms. If trace.json gives none
+                either, it is the episode in which the trace ends
+    stop_after  declares that the run was meant to stop after this many episodes, before K
+    snapshot    the state that the run started from: a Snapshot, or its file
+
+    As in `rposat.run`: `paper`, `delta`, `bonus_scale`, `lagged`, `half_step`, `settings`, `spec`, `claims`,
+    `extra_claims`, `require`, `curves` and `progress`.
+
+    >>> import rposat
+    >>> live = rposat.run("bandit", 100, record="my-trace")
+    >>> recorded = rposat.check("my-trace")
+    >>> recorded.episodes, recorded.regret == live.regret
+    (100, True)
     """
     if not os.path.exists(trace):  # noqa: PTH110 (False for a bad name)
         raise InputError(f"Cannot read {trace}: there is no such file or folder.")

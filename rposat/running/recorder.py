@@ -37,10 +37,25 @@ _PART = re.compile(r"part-[0-9]{6,}\.npz")
 
 
 class Recorder:
-    """Records a run that has its own loop. Use it in a `with` block, and call `add` after each episode.
+    """Record a run that has its own loop, for `rposat.check`. In a `with` block, call `add` once an episode.
 
-    Whatever is given here need not be given to `rposat check`. An earlier recording in `folder` is replaced.
-    `stop_after` declares that the run ends after that many episodes, before the K of its `settings`.
+    Whatever you give here is stored in trace.json, so you need not give it again to `rposat.check`.
+
+    folder      where to write the trace. An earlier recording in it is replaced
+    mdp         the MDP that is played, in any form that `rposat.run` takes
+    settings    the `rposat.Settings` that the agent follows, such as K and δ
+    paper       the paper whose claims apply, as in `rposat.run`
+    snapshot    the state that the agent starts from: a Snapshot, or its file
+    spec        the name of the `Spec` that lists the claims to check
+    agent       a name for the agent, which results show
+    seed        the run's seed, which is only stored and shown
+    stop_after  declares that the run ends after this many episodes, before the K of its `settings`
+
+    >>> import rposat
+    >>> with rposat.Recorder("my-trace", "bandit", rposat.Settings(1), agent="mine") as recorder:
+    ...     recorder.add(states=[0, 0], actions=[1], costs=[1], policy=[[[0, 1]]], q=[[[0, 0]]], v=[[0]])
+    >>> rposat.check("my-trace", claims="well-formed")["well-formed"].outcome
+    'held'
     """
 
     def __init__(
@@ -103,10 +118,26 @@ class Recorder:
         v_ref: Any = None,
         **own: Any,
     ) -> None:
-        """One episode; the arrays are copied. `policy` is the one that was played, from before its update.
+        """Record one episode. The arrays are copied, so the agent may reuse them.
 
-        With `rewards` in [0, 1] in place of `costs`, q, v and v_ref are sums of rewards.
-        Any other keyword is an array of the agent's own, for claims that need it.
+        states   [H+1] the states visited, as indices from 0
+        actions  [H] the actions taken, as indices from 0
+        policy   [H,S,A] the policy that was played, from before the episode's update
+        q, v     [H,S,A] and [H,S] the agent's estimates Q^k and V^k
+        costs    [H] the costs paid, in [0, 1]. Give either these or `rewards`
+        rewards  [H] the rewards earned, in [0, 1]. The values in q, v and v_ref are then sums of rewards
+        bonus    [H,S,A] the bonus b^k, if the agent has one
+        v_ref    [H,S] the reference value V^ref after the episode, if the agent has one
+        own      any other keyword is an array of the agent's own, which a claim can read as `run.NAME`
+
+        >>> import rposat
+        >>> with rposat.Recorder("my-trace", "bandit") as recorder:
+        ...     for cost in (1, 0, 1):
+        ...         recorder.add(
+        ...             states=[0, 0], actions=[1], costs=[cost], policy=[[[0, 1]]], q=[[[0, 0]]], v=[[0]]
+        ...         )
+        >>> rposat.check("my-trace", claims="well-formed").episodes
+        3
         """
         required = {"states": states, "actions": actions, "policy": policy, "q": q, "v": v}
         optional = {"costs": costs, "rewards": rewards, "bonus": bonus, "v_ref": v_ref}

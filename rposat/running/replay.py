@@ -61,10 +61,21 @@ def replay(
     extra_claims: Claim | str | Iterable[Claim | str] = (),
     progress: Progress | None = None,
 ) -> Replay:
-    """Check a witness again: a file, or the name of one of the paper's.
+    """Check a witness again, and return a `Replay` whose `confirmed` says whether the violation stands.
 
-    A file never makes the harness import a user's code. So a witness against one's own claim needs it in
-    `extra_claims`, and one for one's own `agent`, or for a `paper` that is not installed, needs that.
+    A witness is a stored counterexample, such as `rposat.falsify` finds. Opening one never imports a user's
+    code, so you must pass in any paper, agent or claim of your own that it is about.
+
+    witness       a witness, its JSON file, or the name of one that comes with the paper
+    paper         as in `rposat.run`. It is needed if the witness is for a paper that is not installed
+    agent         the agent to play, as in `rposat.run`. By default the one that the witness names
+    extra_claims  your own claim, if the witness is against one
+    progress      as in `rposat.run`
+
+    >>> import rposat
+    >>> replayed = rposat.replay("eq-34")
+    >>> replayed.subject, replayed.confirmed
+    ('step-34-printed', True)
     """
     is_name = isinstance(witness, str) and not (witness.endswith(".json") or os.path.exists(witness))  # noqa: PTH110 (False for a bad name)
     if is_name:

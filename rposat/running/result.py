@@ -15,21 +15,38 @@ ALL_WELL, VIOLATION, BAD_INPUT, UNEXERCISED, INTERRUPTED = 0, 1, 2, 3, 130
 
 @dataclass(frozen=True, repr=False)
 class Result(Mapping[str, ClaimResult]):
-    """A mapping from claim ids to what was found, with the run's own figures.
+    """What `rposat.run` and `rposat.check` return: a mapping from each claim's id to its `ClaimResult`.
 
-    episodes      how many were checked; `settings.episodes` is the K in the logarithms
-    from_episode  the episode of the snapshot that it started from, or 0
-    partial       it was interrupted before its last episode
-    regret        at the visited starts
-    sat_sums      SAT_h for each step
-    command       repeats the run, if any command can
-    curves        what the report plots, if it was asked for
-    cut_short     it is a recording that stops far short of its plan, and no stop was declared
+    `verdict` sums the run up in words, and `exit_code` is what the command would exit with.
+
+    mdp, agent    their names
+    states        S, the MDP's number of states
+    actions       A, its number of actions
+    horizon       H, the number of steps in an episode
+    seed          the seed that repeats the run, if it is known
+    settings      what the agent was told; `settings.episodes` is the K in the logarithms
+    spec          the name of the spec that the agent was held to
+    required      the ids of the claims that had to be exercised for the run to pass
+    episodes      how many episodes were checked
+    from_episode  the episode of the snapshot that the run started from, or 0
+    partial       whether the run was interrupted before its last episode
+    notices       sentences about the inputs that a reader should know, such as that the bonus was scaled
+    regret        Σ_k (V^{π^k} − V*) at the start state of each episode
+    sat_sums      for each step h, SAT_h = Σ_k |V^k − V*| at the states visited
+    claims        the mapping itself, as a dict
+    command       the shell command that repeats the run, if there is one
+    curves        what the HTML report plots, if `curves=True` asked for it
+    cut_short     whether this is a recording of under half its planned episodes, with no stop declared
     caveats       sentences that say what the verdict leaves out
-    rewards       the agent maximises rewards, and messages are in them
+    rewards       whether the agent maximises rewards, in which case messages speak of rewards
     paper         the id of the paper whose claims these are
     next_command  for an inconclusive run, one command that exercises every required claim, if there is one
     next_step     for an inconclusive run, what that command changes, or why there is none
+
+    >>> import rposat
+    >>> result = rposat.run("bandit", 100, claims="well-formed")
+    >>> list(result), result["well-formed"].outcome, result.exit_code
+    (['well-formed'], 'held', 0)
     """
 
     mdp: str
@@ -122,7 +139,16 @@ class Result(Mapping[str, ClaimResult]):
         return replace(self, command=command, claims={**self.claims, **violated})
 
     def assert_holds(self) -> None:
-        """Raise AssertionError unless the exit code would be 0."""
+        """Raise AssertionError unless the run passed. The message gives the verdict and the claims at fault.
+
+        An inconclusive run raises it too. After ten episodes V is still 0, so optimism could not have failed:
+
+        >>> import rposat
+        >>> rposat.run("bandit", 10, claims="well-formed").assert_holds()
+        >>> rposat.run("bandit", 10, claims="optimism").assert_holds()
+        Traceback (most recent call last):
+        AssertionError: Inconclusive: nothing fails, but required claims were not put to the test: optimism...
+        """
         __tracebackhide__ = True
         if self.exit_code != ALL_WELL:
             details = [claim.describe() for claim in self.failed or self.unexercised]

@@ -56,22 +56,43 @@ def run(
     _advise: bool = True,  # private: a suite needs a forecast from only one of its runs
     _snapshot_file: Path | None = None,  # private: where `snapshot` was read from, for the repeat command
 ) -> Result:
-    """Play `episodes` episodes, and check every claim of `spec` (or just `claims`) at each of them.
+    """Play an agent on an MDP, check its claims in every episode, and return the `Result`.
 
-    paper         an installed paper's name, "module:PAPER", "file.py:PAPER" or a Paper
-    agent         one of the paper's, "PAPER/NAME", a class, "module:Class" or "file.py:Class"
-    mdp           a family such as "river-swim:states=3,horizon=3", a file, "gym:ID" or an MDP
-    episodes      how many to play. "auto" plays longer runs until every required claim is exercised
-    snapshot      a state to start from, its file, or the arguments of `rposat.snapshot`.
-                  K is then its episode plus `episodes`
-    rng           a seed. A Generator, or None for fresh entropy, gives one, which the result records.
-                  It seeds the agent's own draws too: `np.random`, `random` and `settings.rng`
-    settings      values for the settings that the paper adds
-    extra_claims  claims of your own, to check as well
-    require       the claims that must be exercised, in place of the spec's own; "none" waives them
-    stop_after    play only this many of the `episodes` that the agent is told of
-    record        a folder to write the trace to
-    curves        keep what the report plots
+    A claim is *exercised* wherever it could have failed. A run passes if no claim fails and every required
+    claim is exercised.
+
+    mdp           an MDP, a family such as "river-swim:states=3,horizon=3", a file, or "gym:ID"
+    episodes      how many to play, as 2000, 2e3 or "2e3". By default 10⁶ for a compiled agent and 20,000 for
+                  one in Python; from a snapshot, the paper chooses. "auto" tries longer and longer runs to
+                  exercise every required claim
+    paper         whose claims to check: an installed paper's name, "module:PAPER", "file.py:PAPER" or a
+                  Paper. By default RPO-SAT, or the PAPER of an agent "PAPER/NAME"
+    agent         the name of one of the paper's agents, "PAPER/NAME", a class, "module:Class" or
+                  "file.py:Class". By default the paper's first agent
+    snapshot      a state to start from: a Snapshot, its file, or a dict of arguments for `rposat.snapshot`.
+                  K is then the snapshot's episode plus `episodes`
+    rng           a seed. Given a Generator, or None for fresh entropy, the run draws a seed and records it.
+                  The seed also governs the agent's own draws from `np.random`, `random` and `settings.rng`
+    delta         δ, the probability with which the paper's bounds may fail
+    bonus_scale   multiplies the bonus. At any value but 1, the run is outside the paper's premises
+    lagged        compute Q^k from the episodes before k, and count episode k only afterwards
+    half_step     read the argmin in RPO-SAT's line 16 literally, which halves the step size η_k
+    settings      a dict of values for any further settings that the paper declares
+    spec          the name of the `Spec` that lists the claims to check. By default the agent's own
+    claims        check only these claims, given as ids or as claims
+    extra_claims  claims of your own to check as well, each a claim or "file.py:name"
+    require       the ids of the claims that must be exercised, in place of the spec's list, or "none"
+    stop_after    stop after this many episodes, while the agent still plans for all the `episodes`
+    record        a folder to write the trace to, for `rposat.check`
+    curves        keep the curves that the HTML report plots, in `result.curves`
+    progress      a function that is called as `progress(done, total)` while the work advances
+
+    The uniform policy on this bandit costs 0.5 an episode and the best arm 0.2, so the regret is 0.3·K:
+
+    >>> import rposat
+    >>> result = rposat.run("bandit:costs=0.2/0.8", 100, agent="uniform", claims="well-formed")
+    >>> result["well-formed"].outcome, round(result.regret, 6)
+    ('held', 30.0)
     """
     mdp, seed = load_mdp(mdp), as_seed(rng)
     with GlobalDraws(seed).lent():  # importing the agent's file may draw, or set a seed

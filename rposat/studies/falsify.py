@@ -85,13 +85,28 @@ def falsify(
     rng: int | np.random.Generator | None = 0,
     progress: Progress | None = None,
 ) -> Falsification:
-    """Search until `examples` runs were tried or `seconds` have passed.
+    """Search over MDPs, settings and seeds for a run that violates a claim, and return a `Falsification`.
 
-    `claim` is one of the paper's, a statement's id, a claim of your own, or `file.py:name`. The search
-    takes in the bonus scales at which the claim is owed, unless `bonus_scale` fixes one.
+    Its `witness` is the smallest counterexample that was found and confirmed by `rposat.replay`, or None.
 
-    `counts` confines the search to snapshots of that kind. By default only a one-step implication is
-    tried at the edge of the good event, since no other claim can be refuted there.
+    claim         the id of one of the paper's claims or statements, a claim of your own, or "file.py:name"
+    bonus_scale   fixes the factor on the bonus. By default it is 1 for the paper's own agent and claims;
+                  for others, the search also tries other scales at which the claim is owed
+    seconds       stop searching after this long
+    examples      stop after trying about this many runs
+    counts        search only snapshots whose `counts` are of this kind, as in `rposat.snapshot`. By default
+                  the "edge" kinds are tried only for a claim about one step, since they refute no other
+    least_states  try only MDPs with at least this many states
+    rng           the seed of the search
+
+    As in `rposat.run`: `paper`, `agent`, `lagged`, `half_step`, `settings` and `progress`.
+
+    >>> import rposat
+    >>> @rposat.claim("nothing-costs-anything")
+    ... def free(run):
+    ...     return rposat.at_most(run.v_pi, 0)
+    >>> rposat.falsify(free, examples=20).replay.confirmed
+    True
     """
     paper = paper_for(paper, agent)
     target = claim_for(paper, claim)

@@ -25,9 +25,20 @@ def mutants(
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Mutation:
-    """Check faulty and correct versions of a paper's agent, and say which claims object to each, and when.
+    """Run faulty and correct versions of a paper's agent, to see which claims catch each one and when.
 
-    names  the mutants and variants to run; by default all
+    It returns a `Mutation`, whose `mutants` and `variants` map each name to what was found.
+
+    names    the mutants and variants to run. By default all of them
+    workers  how many processes to use. By default one for each core
+
+    As in `rposat.run`: `paper` and `progress`.
+
+    A mutant that steps up the gradient is caught by the claim that recomputes the policy step:
+
+    >>> import rposat
+    >>> rposat.mutants("ascent", workers=1).mutants["ascent"].first.claim
+    'policy-step'
     """
     paper = load_paper(paper)
     cases = paper.suite("mutants", paper.default_agent, paper.catalogue.spec(paper.default_agent.spec))

@@ -12,14 +12,17 @@ from rposat.trace import reported
 
 @dataclass(frozen=True)
 class Quantity:
-    """An array that the paper's claims read as `run.NAME`. A claim that needs it skips an agent without it.
+    """An array that a paper's agents report, and that its claims read as `run.NAME`.
 
-    name    the agent's attribute. It may be q, v, bonus or v_ref, to say when those are read
-    axes    such as "H,S"; "" for one number
-    before  read it before the episode is played, as the policy is, and not after the update
+    A claim that `needs` the array is skipped for an agent that lacks it.
 
-    >>> Quantity("q", "H,S,A", before=True).before
-    True
+    name    the agent's attribute that holds it. Naming q, v, bonus or v_ref sets when that one is read
+    axes    its axes in one episode, such as "H,S", or "" for a single number
+    before  read it before the episode is played, as the policy is, and not after the agent's update
+
+    >>> import rposat
+    >>> rposat.Quantity("v_upper", "H,S")
+    Quantity(name='v_upper', axes='H,S', before=False)
     """
 
     name: str

@@ -32,10 +32,17 @@ def whole_number(name: str, value: object, *, least: int = 1, most: int = MAX_EP
 class Settings:
     """What an agent is told before its first episode. A paper adds fields, with defaults, in a subclass.
 
-    episodes     K, known in advance: it enters the logarithms and term (iv)
-    delta        δ, the probability of failure
-    bonus_scale  multiplies b; other than 1, the run is outside the paper's premises
-    lagged       count episode k after computing Q^k, not before
+    episodes     K, the number of episodes, which the agent knows in advance and may use in its bonus
+    delta        δ, the probability with which the paper's bounds may fail
+    bonus_scale  multiplies the bonus. At any value but 1, the run is outside the paper's premises
+    lagged       compute Q^k from the episodes before k, and count episode k only afterwards
+
+    >>> import dataclasses, rposat
+    >>> @dataclasses.dataclass(frozen=True)
+    ... class MySettings(rposat.BaseSettings):
+    ...     c: float = 2.0
+    >>> MySettings(1000, c=3)
+    MySettings(episodes=1000, delta=0.1, bonus_scale=1.0, lagged=False, c=3.0)
     """
 
     __pydantic_config__: ClassVar = {"extra": "forbid"}

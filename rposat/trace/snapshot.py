@@ -56,13 +56,31 @@ class Snapshot:
         return visits
 
     def save(self, path: StrPath) -> None:
-        """Write an .npz file with an array for each field, and `format`."""
+        """Write the snapshot as an .npz file, with an array for each field and one for the `format` number.
+
+        path  the file to write. An existing file is replaced only if it is a snapshot too
+
+        >>> import numpy as np, rposat
+        >>> rposat.snapshot("bandit", 1000).save("start.npz")
+        >>> with np.load("start.npz") as arrays:
+        ...     print(arrays["episode"])
+        1000
+        """
         refuse_unrelated(path, "a snapshot", lambda: is_snapshot(npz_names(path)))
         with write_whole(path) as file:
             np.savez_compressed(file, format=FORMAT, **vars(self))
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
+        """Read a snapshot and return it. Raise InputError if its arrays are missing or inconsistent.
+
+        path  an .npz file with an array for each field, such as `save` writes
+
+        >>> import rposat
+        >>> rposat.snapshot("bandit", 1000).save("start.npz")
+        >>> rposat.Snapshot.load("start.npz").episode
+        1000
+        """
         known = {"format", *(field.name for field in fields(cls))}
         names = [name for name in npz_names(path) if name in known]
         # A trace has a policy too, which may be too large to read only to refuse it.

@@ -12,9 +12,17 @@ from rposat.trace.snapshot import SLACK, bounded_numbers
 
 @dataclass(frozen=True)
 class Settings(trace.Settings):
-    """What an agent is told before its first episode: K, δ, `bonus_scale`, `lagged`, and this.
+    """What RPO-SAT is told before its first episode.
 
-    half_step  take line 16's argmin literally, which halves η_k
+    episodes     K, the number of episodes, which the algorithm knows in advance and uses in its bonus
+    delta        δ, the probability with which the paper's bounds may fail
+    bonus_scale  multiplies the bonus. At any value but 1, the run is outside the paper's premises
+    lagged       compute Q^k from the episodes before k, and count episode k only afterwards
+    half_step    read the argmin in line 16 literally, which halves the step size η_k
+
+    >>> import rposat
+    >>> rposat.Settings(1e4, delta=0.05)
+    Settings(episodes=10000, delta=0.05, bonus_scale=1.0, lagged=False, half_step=False)
     """
 
     half_step: bool = False
@@ -22,11 +30,20 @@ class Settings(trace.Settings):
 
 @dataclass(frozen=True, eq=False)
 class Snapshot(trace.Snapshot):
-    """Everything that RPO-SAT remembers after `episode` episodes: the counts, and these.
+    """Everything that RPO-SAT remembers between two episodes. `rposat.snapshot` builds one for any episode.
 
-    value_sums  [H,S]    the sum of V^i_h(s) over the episodes i that visited s at step h
-    v_ref       [H,S]    the reference; 0 where it was never set
-    policy      [H,S,A]  the policy of the next episode
+    episode            how many episodes have been played
+    transitions        [M,4]    the distinct (h, s, a, s′) seen so far, with indices from 0
+    transition_counts  [M]      how often each was seen
+    cost_sums          [H,S,A]  the sum of the costs paid at each step, state and action
+    value_sums         [H,S]    the sum of V^i_h(s) over the episodes i that visited s at step h
+    v_ref              [H,S]    the reference value V^ref; 0 where it was never set
+    policy             [H,S,A]  the policy of the next episode
+
+    >>> import rposat
+    >>> start = rposat.Snapshot.initial(states=1, actions=2, horizon=1)
+    >>> start.episode, start.policy.tolist()
+    (0, [[[0.5, 0.5]]])
     """
 
     value_sums: np.ndarray

@@ -49,11 +49,23 @@ def audit(
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Audit:
-    """Audit a paper, or `only` these statements and claims. By default there is a worker for each core.
+    """Check a paper's proofs, replay its witnesses and run its suite, then judge each of its statements.
 
-    With an `agent`, find what becomes of each statement when it takes the place of the paper's own. `spec`,
-    `lagged` and `half_step` describe that agent. A follow-up paper is audited in the same way, against the
-    paper that it extends. `curves` keeps what the report plots, and what the erratum prints.
+    It returns an `Audit`, whose `statements` maps each id to its verdict and the reason. A follow-up paper is
+    audited against the paper that it extends.
+
+    only     the ids of the statements and claims to audit. By default all of them
+    agent    find what becomes of each statement when this agent takes the place of the paper's own.
+             It is given as in `rposat.run`, and cannot be combined with `only` or `deep`
+    deep     play the paper's longer "deep" suite in place of its "audit" suite
+    curves   keep what the HTML report plots and what the written erratum prints
+    workers  how many processes to use. By default one for each core
+
+    As in `rposat.run`: `paper` and `progress`; and `spec`, `lagged` and `half_step`, which need an `agent`.
+
+    >>> import rposat
+    >>> rposat.audit(["eq-36"], workers=1).statements["eq-36"].verdict
+    'refuted'
     """
     paper = paper_for(paper, agent)
     if agent is not None and (deep or only is not None):

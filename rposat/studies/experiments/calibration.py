@@ -115,10 +115,30 @@ def calibrate(
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Calibration:
-    """Count the runs in which each event occurs. All `runs` are played, whatever the first ones show.
+    """Count how often a paper's failure events occur, and compare each rate with its share of δ.
 
-    radius_scale  shrinks the radii of the failure events, and not the bonus
-    confidence    of each interval. At 0.99, seven of them wrongly contradict at most 3.5% of the time
+    It returns a `Calibration`, whose `events` maps each event to its rate and verdict. The claims that rest
+    on the bonus are counted too. Every run is played whatever the first ones show, because stopping early
+    would invalidate the confidence intervals.
+
+    mdp           the MDP, in any form that `rposat.run` takes
+    episodes      K, the length of each run
+    runs          how many independent runs to play
+    radius_scale  multiplies the confidence radii that define the failure events, and not the bonus. It is
+                  above 0 and at most 1
+    rng           the seed from which each run's own seed is derived
+    confidence    the level of each interval. At 0.99, the chance that any of seven intervals wrongly
+                  contradicts the paper is at most 3.5%
+    workers       how many processes to use. By default one for each core
+
+    As in `rposat.run`: `paper`, `agent`, `delta`, `bonus_scale`, `lagged`, `half_step` and `progress`.
+
+    Five runs are too few to show that a rate is below δ = 0.1, even if no event occurs:
+
+    >>> import rposat
+    >>> rate = rposat.calibrate(episodes=100, runs=5, workers=1).events["any-event"]
+    >>> rate.bound, rate.failures.count, rate.verdict
+    (0.1, 0, 'inconclusive')
     """
     paper = paper_for(paper, agent)
     mdp, player = load_mdp(mdp), find_agent(agent, paper)

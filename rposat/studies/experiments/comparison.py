@@ -145,12 +145,27 @@ def compare(
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Standings:
-    """Play every agent on the same seeds, for K, K/3, K/9 and K/27 episodes.
+    """Measure the exact regret of several agents on the same seeds, in runs of K, K/3, K/9 and K/27 episodes.
 
-    episodes  K; by default 10⁶, or 20,000 if an agent is written in Python
-    agents    as `run` takes them: one, several, or a dict that names them. By default the paper's:
-              those that are compiled, if its first is
-    seeds     how many independent trials, at least 2
+    It returns `Standings`, whose `agents` maps each name to its curves and the growth rate of its regret.
+
+    mdp         the MDP, in any form that `rposat.run` takes
+    episodes    K. By default 10⁶, or 20,000 if any agent is written in Python
+    agents      one agent in any form that `rposat.run` takes, a list of them, or a dict from names to them.
+                By default the paper's compiled agents, or its Python agents if its first is in Python
+    seeds       how many independent runs of each length to play, at least 2
+    rng         the seed from which each run's own seed is derived
+    confidence  the level of the confidence intervals
+    workers     how many processes to use. By default one for each core
+
+    As in `rposat.run`: `paper`, `delta`, `bonus_scale`, `lagged`, `half_step`, `settings` and `progress`.
+
+    The uniform policy on this bandit loses 0.5 − 0.25 in each episode:
+
+    >>> import rposat
+    >>> standings = rposat.compare("bandit:costs=0.25/0.75", 100, agents="uniform", seeds=2, workers=1)
+    >>> standings.agents["uniform"].regret.mean[-1]
+    25.0
     """
     mdp, paper = load_mdp(mdp), load_paper(paper)
     usual = [name for name, agent in paper.agents.items() if agent.compiled == paper.default_agent.compiled]

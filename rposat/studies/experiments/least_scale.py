@@ -131,9 +131,28 @@ def least_scale(
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> LeastScales:
-    """For each agent, the least scale at which V^k ≤ V^{π^k} is exercised and holds in `share` of runs.
+    """Find the least `bonus_scale` at which each agent stays optimistic, V^k ≤ V^{π^k}, in most runs.
 
-    runs  at each scale of the search; by default 10/(1 − share). Three times as many confirm the scale
+    It returns `LeastScales`, whose `agents` maps each name to its `scale` and the regret that this saves.
+
+    mdp         the MDP, in any form that `rposat.run` takes
+    episodes    K, the length of each run
+    agents      as in `rposat.compare`. By default those that the paper names as rivals, or else all
+    share       the fraction of runs in which optimism must be exercised and hold
+    runs        how many to play at each scale of the search. By default 10/(1 − share), or more if the
+                confidence needs it. Three times as many fresh runs then confirm the chosen scale
+    rng         the seed from which each run's own seed is derived
+    confidence  the level of the confidence intervals
+    workers     how many processes to use. By default one for each core
+
+    As in `rposat.run`: `paper`, `delta`, `lagged`, `half_step` and `progress`.
+
+    Without noise in the costs, UCBVI's estimates on a bandit are exact, so it needs no bonus:
+
+    >>> import rposat
+    >>> found = rposat.least_scale("bandit:noise=none", 20, agents="ucbvi", share=0.5, runs=6, workers=1)
+    >>> found.agents["ucbvi"].scale
+    0.0
     """
     mdp, paper = load_mdp(mdp), load_paper(paper)
     players = find_agents(paper.extra("rivals", list(paper.agents)) if agents is None else agents, paper)

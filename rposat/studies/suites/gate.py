@@ -42,13 +42,32 @@ def gate(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Gate:
-    """Run the suite of a TOML file, by default pyproject.toml, and say what moved from its baseline.
+    """Run the cases that a TOML file declares, and compare their results with a stored baseline, for CI.
 
-    paper     for the cases that name none, as --paper takes it
-    update    write a new baseline, unless a claim is violated or a case cannot run
-    baseline  its file, in place of the one that the suite names
-    drift     the share by which usage and regret may move, in place of the suite's
-    cases     run only these. An update keeps the others' entries
+    It returns a `Gate`, whose `changes` lists what differs and whose `exit_code` is 0 if the gate passes.
+
+    suite      the TOML file. By default pyproject.toml
+    paper      the paper for the cases that name none: an installed name, "module:PAPER" or "file.py:PAPER"
+    update     write a new baseline, unless a claim is violated or a case cannot run
+    baseline   the baseline's file, in place of the one that the suite names
+    drift      how far the regret and each claim's usage of its bound may move, as 0.1 or "10%". By default
+               the suite says
+    cases      the names of the only cases to run. An update keeps the other cases' entries
+    workers    how many processes to use. By default one for each core
+    scheduler  the address of a Dask cluster to use in place of `workers`
+    progress   as in `rposat.run`
+
+    >>> import pathlib, rposat
+    >>> _ = pathlib.Path("gate.toml").write_text('''
+    ... [cases.small]
+    ... mdp = "bandit"
+    ... episodes = 100
+    ... claims = ["well-formed"]
+    ... ''')
+    >>> rposat.gate("gate.toml", update=True, workers=1).updated
+    True
+    >>> rposat.gate("gate.toml", workers=1).exit_code
+    0
     """
     declared = read_suite(suite, paper)
     chosen = _chosen(declared.cases, cases, None if drift is None else as_drift(drift))

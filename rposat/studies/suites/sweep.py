@@ -26,10 +26,27 @@ def sweep(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Sweep:
-    """Run the jobs of a TOML file that are not yet in the folder `out`, by default NAME-results beside it.
+    """Run every combination of the values that a TOML file lists, and return a `Sweep` with one job for each.
 
-    By default there is a worker for each core. `scheduler` is the address of a Dask cluster to use instead.
-    `paper` takes the place of the one that the file names.
+    Each result is stored as soon as it is known, so a second call runs only the jobs that are missing.
+
+    grid       the TOML file. It has the keys of a case, and any of them may be a list of values to try
+    paper      replaces the file's paper: an installed name, "module:PAPER" or "file.py:PAPER"
+    out        the folder for the results. By default NAME-results, beside NAME.toml
+    workers    how many processes to use. By default one for each core
+    scheduler  the address of a Dask cluster to use in place of `workers`
+    progress   as in `rposat.run`
+
+    >>> import pathlib, rposat
+    >>> _ = pathlib.Path("grid.toml").write_text('''
+    ... mdp = "bandit"
+    ... episodes = [10, 20]
+    ... claims = ["well-formed"]
+    ... ''')
+    >>> [job.status for job in rposat.sweep("grid.toml", workers=1).jobs]
+    ['passed', 'passed']
+    >>> rposat.sweep("grid.toml", workers=1).reused
+    2
     """
     path = Path(grid)
     points = read_grid(path, paper)

@@ -9,13 +9,28 @@ from rposat.papers.rpo_sat.state import Settings, Snapshot
 
 
 class RPOSAT:
-    """Subclass it and override a line. Steps count from 0, and a method that takes h returns an [S,A] array.
+    """RPO-SAT in plain NumPy. To try a change, subclass it and override the method for that line.
+
+    The harness constructs an agent itself, so pass the class as the `agent` of `rposat.run`.
+
+    states, actions, horizon  the sizes S, A and H
+    settings                  the `rposat.Settings` to follow
+
+    Steps count from 0, and a method that takes h returns an [S,A] array unless it says otherwise. An instance
+    has these attributes:
 
     k                     the episode being learnt from, counted from 1
     visits, cost_sums     [H,S,A]
     transitions           [H,S,A,S]
     policy, q, bonus      [H,S,A]
     v, v_ref              [H,S]
+
+    >>> import rposat
+    >>> class DoubledStep(rposat.RPOSAT):
+    ...     def step_size(self):
+    ...         return 2 * super().step_size()
+    >>> rposat.run("bandit", 50, agent=DoubledStep, bonus_scale=0.01, claims="policy-step").verdict
+    'Violated: policy-step.'
     """
 
     def __init__(self, states: int, actions: int, horizon: int, settings: Settings) -> None:

@@ -33,7 +33,20 @@ class MirrorDescent(NamedTuple):
 
 
 class Evidence(evidence.Evidence):
-    """One block of a run, with Algorithm 1 replayed beside it."""
+    """What a claim receives as `run`: B consecutive episodes, the true MDP, and Algorithm 1 recomputed.
+
+    The harness constructs it. Arrays have the episode as their last axis, and docs/plugins.md lists them.
+
+    history  what the checker has kept from the earlier episodes
+    block    the agent's trajectories, policies and values in these B episodes
+
+    >>> import rposat
+    >>> @rposat.claim("no-policy-beats-the-optimum")
+    ... def no_better(run: rposat.Evidence):
+    ...     return rposat.at_least(run.v_pi, run.v_star)
+    >>> rposat.run("bandit", 100, claims=[no_better])[no_better.id].outcome
+    'held'
+    """
 
     settings: Settings
     unit_free = ("constants", "step_size", "step_taken", "drift", "reference_error", "sat_bound")

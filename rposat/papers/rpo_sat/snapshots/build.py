@@ -32,14 +32,26 @@ def snapshot(
     rng: int | np.random.Generator | None = 0,
     spec: str = "rpo-sat",
 ) -> Snapshot:
-    """The state after `episode` episodes in which every action was tried equally often.
+    """Return a `Snapshot` of RPO-SAT after many episodes in which every action was tried equally often.
 
-    episode     by default an early one at which u beats the classic bonus at the start, if it ever does
-    counts      drawn from the true model; or at the edge of the good event for this δ, with costs and
-                values overestimated (edge) or underestimated (edge-low)
-    references  V* (exact); within √(H/S) of it (premise); left over from long before (stale); or 0 (unset)
-    policy      the next one to play: uniform, optimal, worst, random, or an array [H,S,A]
-    spec        whose u the default episode is for: that of rpo-sat-repaired wins later
+    No episode is played, so a run can start at episode 10¹⁸, far beyond what simulation reaches.
+
+    mdp         the MDP, in any form that `rposat.run` takes
+    episode     how many episodes have passed. By default an early one at which the paper's bonus u is below
+                the classic bonus at the start state, or 10⁸ if it never is
+    counts      "drawn" samples them from the true model. "edge" overestimates costs and values by as much as
+                the good event allows, and "edge-low" underestimates them
+    references  V^ref is V* ("exact"), within √(H/S) of V* ("premise"), left over from early episodes
+                ("stale"), or 0 ("unset")
+    policy      the next one to play: "uniform", "optimal", "worst", "random", or an array [H,S,A]
+    delta       δ, which sets the width of the good event and the size of the bonuses
+    rng         a seed, a Generator, or None for fresh entropy
+    spec        the spec whose u sets the default episode. That of "rpo-sat-repaired" gives a later one
+
+    >>> import rposat
+    >>> start = rposat.snapshot("bandit:costs=0.25/0.75", 10**12, references="exact")
+    >>> int(start.visits.sum()), start.v_ref.tolist()
+    (1000000000000, [[0.25]])
     """
     mdp, generator = load_mdp(mdp), np.random.default_rng(as_seed(rng))
     if episode is None:

@@ -18,7 +18,19 @@ def snapshots(
     counts: st.SearchStrategy[str] | None = None,
     delta: float = 0.1,
 ) -> Snapshot:
-    """States of the algorithm on `mdp`: by default at any power of ten, with drawn counts."""
+    """Return a strategy for states of Algorithm 1, with every kind of reference value and policy.
+
+    mdp      the MDP that the states belong to
+    episode  a strategy for the number of episodes played. By default a power of ten from 10 to 10¹⁸
+    counts   a strategy for the `counts` of `rposat.snapshot`. By default always "drawn"
+    delta    δ, as in `rposat.snapshot`
+
+    >>> import rposat
+    >>> from hypothesis import find
+    >>> snapshots = rposat.strategies.snapshots(rposat.load_mdp("bandit"))
+    >>> find(snapshots, lambda snapshot: snapshot.episode > 500).episode  # the earliest such
+    1000
+    """
     return snapshot(
         mdp,
         draw(st.integers(1, 18).map(lambda exponent: 10**exponent) if episode is None else episode),
@@ -35,7 +47,17 @@ def settings(
     delta: st.SearchStrategy[float] | None = None,
     bonus_scale: st.SearchStrategy[float] | None = None,
 ) -> st.SearchStrategy[Settings]:
-    """Every reading of Algorithm 1. By default up to 1,000 episodes, with the paper's bonus."""
+    """Return a strategy for `rposat.Settings`, with `lagged` and `half_step` each on or off.
+
+    episodes     a strategy for K. By default from 1 to 1,000
+    delta        a strategy for δ. By default one of 0.1, 0.01, 0.5 and 10⁻⁶
+    bonus_scale  a strategy for the factor on the bonus. By default always 1
+
+    >>> import rposat
+    >>> from hypothesis import find
+    >>> find(rposat.strategies.settings(), lambda settings: settings.lagged)  # the simplest such
+    Settings(episodes=1, delta=0.1, bonus_scale=1.0, lagged=True, half_step=False)
+    """
     return st.builds(
         Settings,
         episodes=st.integers(1, 1000) if episodes is None else episodes,
