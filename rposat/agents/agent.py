@@ -11,12 +11,13 @@ Player = CompiledAgent | Outside
 
 @dataclass(frozen=True)
 class Agent:
-    """A player, with what the harness knows of it.
+    """A function that plays episodes, together with what the harness knows about it.
 
-    spec      what it owes by default
-    words     the flags that name it in a command, if any can
-    paper     the id of the paper that ships it; None for a user's own
-    settings  the class of the settings that it is told, and `snapshot` of the state that it starts from
+    spec      the name of the spec that it is held to by default
+    words     the flags that select it on the command line; None if no command can
+    paper     the id of the paper that provides it; None for a user's own
+    settings  the class of the settings that it takes
+    snapshot  the class of the state that it starts from
     """
 
     name: str
@@ -37,7 +38,7 @@ class Agent:
 
     @property
     def lagged(self) -> bool:
-        """Its Q^k is from the episodes before k, whatever the settings say."""
+        """Whether it always computes Q^k from the episodes before k, whatever the settings say."""
         early = any(one.before and one.name == "q" for one in self.play.quantities)
         return early or (isinstance(self.play, CompiledAgent) and self.play.lagged)
 

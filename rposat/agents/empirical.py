@@ -17,7 +17,7 @@ class EmpiricalModel(NamedTuple):
     visits: np.ndarray
     cost_sums: np.ndarray
     mean_cost: np.ndarray
-    begin: np.ndarray  # unsigned, like every index here: numba then tests none for being negative
+    begin: np.ndarray  # unsigned, like every index here, so numba skips its test for a negative one
     end: np.ndarray
     limit: np.ndarray
     # By place in the pool
@@ -65,7 +65,7 @@ def pool_needed(model: EmpiricalModel, S: int, H: int) -> int:
 
 @inlined
 def pool_is_full(learner: Any) -> bool:
-    """For `CompiledAgent.is_full`, if the learner's `model` is one of these."""
+    """Whether the pool may be too small for another episode. Use it as a `CompiledAgent`'s `is_full`."""
     H, S, _ = learner.policy.shape
     return pool_needed(learner.model, S, H) > len(learner.model.seen)
 

@@ -36,7 +36,8 @@ class Rewarded(NamedTuple):
     rewards: np.ndarray
 
 
-# Episodes are gathered this many at a time, so that each cache line of a block is written at once.
+# A block has the episode axis last, so writing one episode touches every cache line. Buffering this many
+# episodes lets each line be written once.
 _GATHERED = 8
 
 

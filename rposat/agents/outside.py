@@ -27,9 +27,12 @@ _CALLS = {
 
 @dataclass(frozen=True)
 class Outside:
-    """A player for a class that follows the protocol. One that `maximises` is told the rewards 1 − c.
+    """Plays an agent that is written as a Python class.
 
-    `seed` is for the agent's own draws. `last_episode` ends the run before episode K.
+    source        the class, or where to load it from
+    maximises     the agent receives the rewards 1 − c in place of costs
+    seed          seeds the agent's own draws
+    last_episode  ends the run before episode K
     """
 
     source: Callable[..., Any] | Reference
@@ -75,11 +78,14 @@ class _Game:
         before = [one.name for one in player.quantities if one.before]
         self.early = self.those_reported(before)
         self.later = [name for name in self.tables if name not in ("policy", *before)]
-        self.results: list[str] | None = None  # which of those it reports is known after its first update
+        self.results: list[str] | None = None  # which of `later` it reports; known after its first update
         self.single_precision = False
 
     def those_reported(self, names: list[str]) -> list[str]:
-        """A method called `bonus` is no attempt to report one, unless the paper asks for it."""
+        """Return the `names` that the agent reports as arrays.
+
+        A method that happens to be called `bonus` is left out, unless the paper declares that quantity.
+        """
         found = {name: getattr(self.agent, name, None) for name in names if name not in self.required}
         absent = [
             name

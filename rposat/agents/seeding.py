@@ -9,7 +9,7 @@ import numpy as np
 
 
 class GlobalDraws:
-    """One agent's own state of the two global generators. It is in force only inside `lent`."""
+    """A private state of `np.random` and `random` for one agent, which is in effect only inside `lent`."""
 
     def __init__(self, seed: int) -> None:
         self._state: tuple[Any, Any] = (

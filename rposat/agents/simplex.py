@@ -44,7 +44,10 @@ def log_weights_of(policy: np.ndarray) -> np.ndarray:
 
 @inlined
 def kl_step(policy: np.ndarray, log_weights: np.ndarray, q: np.ndarray, step_size: float) -> None:
-    """π ∝ π·exp(−ηQ), all [A]. The state is in `log_weights`, so a probability that underflows can return."""
+    """Update π to be proportional to π·exp(−ηQ). Every array is [A].
+
+    The step works on `log_weights`, so a probability that has underflowed to 0 can still recover.
+    """
     largest, pushed = -np.inf, False
     for a in range(len(q)):
         log_weights[a] -= step_size * q[a]

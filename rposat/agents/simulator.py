@@ -39,13 +39,16 @@ class World(NamedTuple):
 
 
 def draw_luck(rng: np.random.Generator, horizon: int, episodes: int) -> np.ndarray:
-    """Uniform numbers [B,3H+1]: the same count for every episode, so the block size changes nothing."""
+    """Draw the uniform numbers [B,3H+1] that decide the start, actions, transitions and costs of B episodes.
+
+    Every episode takes the same number of draws, so a run does not depend on how it is cut into blocks.
+    """
     return rng.random((episodes, 3 * horizon + 1))
 
 
 @inlined
 def pick(weights: np.ndarray, begin: int, end: int, luck: float) -> int:
-    """An index from begin to end−1, by inverting the distribution function. Never one of weight 0."""
+    """Sample an index from begin to end−1 by inverting the distribution function. It skips weights of 0."""
     chosen = begin
     for index in range(begin, end):
         if weights[index] > 0:

@@ -13,7 +13,7 @@ from rposat.errors import InputError, unknown
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
-    """The first spec is the default.
+    """A paper's claims by heading, and its specs by name. The first spec is the default.
 
     optional  the arrays that an agent may lack. A claim that needs one is then skipped
     own       the ids of the claims that this paper declares, and does not inherit
@@ -44,7 +44,7 @@ class Catalogue:
         return next(iter(self.specs))
 
     def is_common(self, id: str) -> bool:
-        """The harness gives it to every paper, and this one has not made it its own."""
+        """Whether the harness gives this claim to every paper, and this paper has not replaced it."""
         return id in COMMON and self.claims[id] is COMMON[id]
 
     def find(self, claim: str | Claim) -> Claim:
@@ -88,9 +88,10 @@ class Catalogue:
         return {claim.id: claim for claim in claims}
 
     def falling_with(self, lines: Iterable[str]) -> dict[str, str]:
-        """The claims that some departure waives along with one of these lines, each with that line.
+        """Map each claim whose derivation uses one of these lines of the algorithm to that line's claim.
 
-        A follow-up paper's own claims were not derived from a line that it inherits.
+        The specs record this: one that waives a line also waives all that is derived from it. A follow-up
+        paper's own claims are taken not to depend on a line that it inherits.
         """
         return {
             id: line
@@ -102,7 +103,7 @@ class Catalogue:
         }
 
     def with_premises(self, claims: Iterable[Claim]) -> dict[str, Claim]:
-        """`claims` and all that they rest on, with every premise before any claim that it is given to."""
+        """Return `claims` and all their premises, with each premise before the claims that use it."""
         chosen = {claim.id: claim for claim in claims}
         ordered: dict[str, Claim] = {}
 
@@ -119,7 +120,7 @@ class Catalogue:
         return ordered | chosen
 
     def _premise(self, claim: Claim, id: str) -> Claim:
-        """The paper's claim of that id, or else one that was given as such, or one of the same file."""
+        """Find a premise by id: among the paper's claims, then the claim's `given`, then its own module."""
         nearby = [*getattr(claim.check, "__globals__", {}).values(), *claim.premises]
         known = {one.id: one for one in nearby if isinstance(one, Claim)} | self.claims
         if id not in known:

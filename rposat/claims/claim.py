@@ -50,12 +50,12 @@ class Claim:
     named_by: str | None = None  # how a command finds a user's claim
 
     def worded(self, text: str, rewards: bool) -> str:
-        """Some text of this claim's, for a run that is shown in `rewards`."""
+        """Return this claim's `text`, reworded from costs to rewards if the run is shown in `rewards`."""
         return worded(text, rewards and self.units != "rewards")
 
     @property
     def own_arrays(self) -> list[str]:
-        """Those that it needs beyond the protocol's."""
+        """The arrays that the claim needs beyond the standard ones, such as the policy, q and bonus."""
         return [name for name in self.needs if name not in reported.AXES]
 
     def is_owed_at(self, bonus_scale: float) -> bool:
@@ -68,7 +68,7 @@ class Claim:
         )
 
     def shrunk(self, scale: float) -> "Claim":
-        """With its bound times `scale`. It still counts as exercised only where the whole bound is."""
+        """Return the claim with its bound multiplied by `scale`. Where it is exercised does not change."""
 
         def check(run: Evidence) -> list[Comparison]:
             return [replace(one, right=scale * one.right) for one in self.comparisons(run)]
@@ -131,13 +131,16 @@ def _with_every_episode(comparison: Comparison) -> Comparison:
 
 
 def _exercised_by_default(comparison: Comparison, run: Evidence) -> Comparison:
-    """Nothing can fail against an infinite bound, and 0 against 0 says only that nothing has happened."""
+    """Mark as exercised the places where both sides are finite and not both 0.
+
+    Nothing can fail against an infinite bound, and 0 against 0 says only that nothing has happened yet.
+    """
     size = np.maximum(np.abs(comparison.left), np.abs(comparison.right), dtype=np.float64)
     return replace(comparison, exercised=np.isfinite(size) & (size > run.tolerance.absolute(comparison.size)))
 
 
 def _with_finite_top(comparison: Comparison) -> Comparison:
-    """A two-sided bound is judged from its middle. Under an infinite top, any top above the value will do."""
+    """Replace an infinite top by twice the value, because a two-sided bound is measured from its middle."""
     if comparison.relation is not Relation.BETWEEN:
         return comparison
     top = np.where(np.isposinf(comparison.right), 2 * np.abs(comparison.left), comparison.right)

@@ -88,5 +88,5 @@ VALUE_ITERATION = replace(
 
 
 def cited(common: Claim, cites: str, **changes: Any) -> Claim:
-    """One of these, as a claim of a paper's own."""
+    """Return a common claim as a paper's own, with a citation of where the paper states it."""
     return replace(common, cites=cites, on_request=False, units="costs", **changes)

@@ -23,7 +23,7 @@ class Relation(IntEnum):
 
 @dataclass(slots=True)  # not frozen, which would triple the cost of making one
 class Comparison:
-    """`left` has the episode axis last. Every other array broadcasts to its shape.
+    """Both sides of a claim. `left` has the episode axis last, and every other array broadcasts to its shape.
 
     exercised    where the comparison could have failed
     where        where it applies at all

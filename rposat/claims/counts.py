@@ -8,7 +8,7 @@ from rposat.trace import Block, Snapshot
 
 
 class Ledger:
-    """The counts so far. A transition that P forbids joins the support, with probability 0."""
+    """The counts so far. A transition that P forbids is added to the successor lists, with probability 0."""
 
     def __init__(self, support: Support, start: Snapshot) -> None:
         self.shape = start.shape

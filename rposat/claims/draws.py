@@ -21,18 +21,18 @@ DRAW_CLAIMS = ("action-draws", "cost-draws", "successor-draws")
 # The chance that any of the three is ever violated in a run whose draws are fair, however long.
 FALSE_ALARM = 1e-6
 
-_BETS = 32  # for each sum and sign, with sizes a factor of 2 apart
-_BETWEEN_BETS = 3 / sqrt(8)  # what the nearest bet loses to the best one
+_BETS = 32  # how many bet sizes the radius covers for each sum and sign, each twice the last
+_BETWEEN_BETS = 3 / sqrt(8)  # widens the radius, since the best bet may lie between two of those sizes
 _POOLED_SUMS = 4
 
 
 def radius(variance: np.ndarray, logarithm: float) -> np.ndarray:
-    """A sum whose terms have these variances in all stays within this, at every time."""
+    """Return the bound that a sum of fair draws stays within at all times, given their total variance."""
     return logarithm / 3 + np.sqrt(np.maximum(variance, 1) * (2 * logarithm * _BETWEEN_BETS**2))
 
 
 def _logarithm(run: Evidence) -> float:
-    """From the union bound over every sum that the three claims watch."""
+    """Return the radius's logarithmic factor, from a union bound over all the sums that are tested."""
     sums = 2 * run.H * run.S * run.A + _transitions(run) + run.S + _POOLED_SUMS
     return log(2 * _BETS * sums / FALSE_ALARM)
 
@@ -65,7 +65,10 @@ def _in_each_row(run: Evidence, tested: Tested, part: str, random: Any = True, *
 
 
 def _over_all_steps(run: Evidence, terms: np.ndarray, part: str, random: Any = True) -> Comparison:
-    """A departure that every row shares shows here first. `terms` [2,B] are excesses and variances."""
+    """Test the draws of all steps and cells pooled together, which shows a shared bias sooner.
+
+    `terms` [2,B] are each episode's deviation from the mean, and its variance.
+    """
     (excess, variance), steps = run.running_sum(part, terms), run.H * run.played
     logarithm = _logarithm(run)
     allowed = radius(variance, logarithm) / steps
@@ -82,7 +85,7 @@ def _over_all_steps(run: Evidence, terms: np.ndarray, part: str, random: Any = T
 
 
 def _visible(draws: np.ndarray, exercised: np.ndarray, logarithm: float) -> np.ndarray:
-    """[1] the least gap that fails where the draws are most, whatever their probability; ∞ if none."""
+    """Return [1] the smallest bias that the test would detect where it has the most draws; ∞ if none."""
     most = np.array([(draws * exercised).max()])
     return radius(most / 4, logarithm) / most
 

@@ -33,7 +33,7 @@ class Evidence:
     A paper may add pieces in a subclass, or as functions under `shared`.
     """
 
-    # What a subclass adds that reads the same in rewards as in costs.
+    # A subclass lists here the attributes that it adds and that mean the same in rewards as in costs.
     unit_free: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, history: History, block: Block) -> None:
@@ -59,7 +59,7 @@ class Evidence:
 
     @property
     def reported(self) -> Self:
-        """The evidence as the agent reported it, if this is a view of it."""
+        """The evidence as the agent reported it. A view that clips the values returns the original here."""
         return self
 
     # Tools
@@ -269,7 +269,7 @@ class Evidence:
 
 
 def _for_kernels(array: np.ndarray) -> np.ndarray:
-    """Any other type or layout would have numba compile them again."""
+    """Return the array as contiguous float64. Any other type or layout makes numba compile a kernel again."""
     return (
         array if array.dtype == np.float64 and array.flags.carray else np.array(array, np.float64, order="C")
     )

@@ -1,9 +1,9 @@
-"""Whether Q follows the run's own data, for an agent whose formula for Q is not known.
+"""Test whether Q follows the run's own data, for an agent whose formula for Q is not known.
 
-A small constant Q is optimistic on almost any MDP, so optimism alone shows nothing. A learner's Q rises
-in a cell when that cell turns out dearer than its mean. So the checker bets on each surprise in the
-direction in which Q moved. If Q ignores the data the bets are fair, and by Ville's inequality their
-wealth reaches 1/α with probability at most α. docs/data.md says when a run is excused from this.
+A small constant Q is optimistic on almost any MDP, so optimism alone shows nothing. A *surprise* is a cost
+or next value less its mean, and a learner's Q rises in a cell after a positive one. So the checker bets that
+each surprise has the sign of the change in Q. If Q ignores the data the bets are fair, and by Ville's
+inequality their wealth reaches 1/α with probability at most α. docs/data.md says when a run is excused.
 """
 
 from collections.abc import Iterator
@@ -19,9 +19,10 @@ from rposat.claims.sums import sum_over
 
 _ALPHA = 1e-6
 _STAKE = 0.5
-# A run could have shown it once perfect bets would have won this many times the evidence that is needed.
+# A run is long enough for the test once bets that always win would have this many times the needed evidence.
 _MARGIN = 5
-# An agent that plans seldom gives too few bets. It shows itself by pausing this long, several times.
+# An agent that seldom replans gives too few bets. It is recognised when Q changes after standing still for
+# over _PAUSE episodes, at least _PLANS times.
 _PAUSE, _PLANS = 3, 3
 # Q must have changed once the run has this many episodes, and three times those of its snapshot.
 _OVERDUE = 256
@@ -42,7 +43,7 @@ def q_learns(run: Evidence) -> Iterator[Comparison]:
     moved, surprise = change != 0, _surprises(run)
     # An agent may count an episode before or after it computes Q, so both timings are tried.
     cells = np.stack([run.visits.cells, _before(run, "cells", run.visits.cells)]) * run.B + np.arange(run.B)
-    # A moving policy gives Q a steady drift, which the change of the change leaves out.
+    # A changing policy makes Q drift steadily, so also bet on the second difference, which removes the drift.
     directions = np.sign([change.take(cells), _change(run, "change", change).take(cells)]) * moved.take(cells)
     # The axes are: the two directions, the two timings, cost or next value, the step and the episode.
     stakes = _STAKE * directions[:, :, None] * np.stack([surprise, _before(run, "surprise", surprise)])
@@ -70,7 +71,8 @@ def q_learns(run: Evidence) -> Iterator[Comparison]:
         excused=excused,
         part="the number of episodes in which Q has changed",
     )
-    # A learner can look contrary at the wrong one of the two timings, but then it follows at the other.
+    # Under the wrong timing a correct Q can seem to move against the costs. So that is a violation only if Q
+    # follows the costs under neither timing.
     on_costs = stakes[0, :, 0]
     against = _total(run, "against the costs", np.log1p(-on_costs)).max(axis=(0, 1))
     yield at_most(
@@ -101,10 +103,10 @@ def _reaches(run: Evidence, name: str, stakes: np.ndarray, evidence: float) -> n
 
 
 def _at_isolated_steps(run: Evidence, moved: np.ndarray, cells: np.ndarray) -> tuple[Any, ...]:
-    """At a step whose next values are all 0, only a cell's own data and bonus can move its Q.
+    """Watch the steps whose next values are all 0, where only a cell's own data and bonus can move its Q.
 
-    [B] whether Q moves there now; whether it has, and only in the `cells` just visited; and whether it
-    never has, though random costs were seen there. Data may then still reach Q through the bonus.
+    Return three masks [B]: Q moves at such a step in this episode; it has moved, and only ever in the `cells`
+    just visited; and it has never moved, although random costs were seen there.
     """
     isolated = np.ones((run.H, run.B), bool)
     isolated[:-1] = ~run.v[1:].any(axis=1)
@@ -125,10 +127,11 @@ def _after_a_pause(run: Evidence, changed: np.ndarray) -> np.ndarray:
 
 
 def _levels(run: Evidence) -> tuple[np.ndarray, np.ndarray]:
-    """[B] two signs that Q is no blind guess. Both need Q to differ within a step, if the truth does.
+    """Return two masks [B], each a sign that the size of Q was learnt and not guessed.
 
-    The first is that some Q is past half of its step's cheapest cell, and yet no Q has been too high.
-    The second is that some Q is past that cell, or past half of the dearest.
+    The first says that some Q exceeds half of the smallest true backup c + P·V at its step, while no Q has
+    ever exceeded its own. The second says that some Q exceeds that smallest backup, or half of the largest.
+    Both need Q to differ between the cells of a step, if the true backups do.
     """
     backup, noticeable = run.q + run.residual, run.tolerance.noticeable()
     cheapest, dearest = backup.min(axis=(1, 2)), backup.max(axis=(1, 2))

@@ -1,4 +1,4 @@
-"""Keeping the memory of one block for the next."""
+"""Make the allocator reuse one block's memory for the next."""
 
 import ctypes
 import platform

@@ -96,7 +96,7 @@ class Monitor:
     def _after_failure_event(self, score: Score) -> bool | None:
         if score.violation is None:
             return None
-        # Those that it is given, if any. Otherwise the paper's own good event.
+        # Use the failure events among the claim's premises, or all of the paper's if there are none.
         premises = self._catalogue.with_premises([score.claim]).values()
         every = [one.id for one in premises if one.failure_event and one is not score.claim]
         every = every or [
@@ -104,7 +104,7 @@ class Monitor:
         ]
         events = [self.scores[id] for id in every if id in self.scores]
         others = [event.violation for event in events if event is not score]
-        # A NaN in an event comes from the agent's arrays, and is no bad luck.
+        # A NaN in a failure event comes from the agent's arrays, so it does not count as a chance failure.
         if any(
             other and isfinite(other.left) and other.episode <= score.violation.episode for other in others
         ):

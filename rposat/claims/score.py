@@ -33,7 +33,7 @@ class Score:
 
     @property
     def reached(self) -> bool:
-        """It has been exercised, on the branch that counts if it has one."""
+        """Whether the claim has been exercised, on its `must_reach` branch if it names one."""
         return (self.branches[self.claim.must_reach] if self.claim.must_reach else self.exercised) > 0
 
     def add(self, run: Evidence) -> list[Comparison]:

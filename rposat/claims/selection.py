@@ -13,9 +13,12 @@ Chosen = str | Claim | Iterable[str | Claim] | None
 
 @dataclass(frozen=True)
 class Selection:
-    """`if_possible` are required too, of any run that could have exercised them.
+    """The claims that one run checks (`owes`), and the ids of those that it must exercise (`requires`).
 
-    `only` is what --claim said, if it was given. `told_to_require` says that `requires` is from --require.
+    name             the name of the spec that they were selected from
+    if_possible      more ids to require, unless the run could not have exercised them
+    only             the ids that --claim gave, if it was used
+    told_to_require  `requires` comes from --require, and not from the spec
     """
 
     name: str

@@ -31,9 +31,10 @@ def tally_episodes(comparison: Comparison, tolerance: Tolerance) -> Tally:
 
 
 def tally_block(comparison: Comparison, tolerance: Tolerance, record: float) -> tuple[int, bool, float]:
-    """The places exercised, whether one is violated, and the worst usage, `record` included.
+    """Return how many places were exercised, whether any is violated, and the largest usage so far.
 
-    It is several times faster than `tally_episodes`. With a record above 1, it may miss a violation.
+    `record` is the largest usage before this block. This is several times faster than `tally_episodes`, but
+    once the record is above 1 it may miss a further violation.
     """
     shape, size = comparison.left.shape, comparison.size
     exercised, violated, usage = screen(

@@ -16,10 +16,10 @@ _SINGLE_ROUNDING = float(np.finfo(np.float32).eps)
 
 
 class Tolerance:
-    """For each episode of a block. `played` [B] counts the episodes of the trace up to that one.
+    """The rounding error allowed in each episode of a block. `played` [B] counts the episodes up to each.
 
     rounding  the relative spacing of the agent's floats
-    creep     how far rounding may carry a policy in each episode, always the same way
+    creep     how far rounding may move a policy in one episode. It can add up over episodes
     """
 
     def __init__(self, S: int, A: int, H: int, played: np.ndarray, single_precision: bool) -> None:

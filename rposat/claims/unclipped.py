@@ -33,7 +33,7 @@ class Clipped(Evidence):
         return self._reported
 
     def _carry(self, name: str, initial: Callable[[], np.ndarray]) -> np.ndarray:
-        """A claim may be judged on both views in one run, and their sums differ."""
+        """Keep this view's sums apart, since one run may judge a claim both with and without clipping."""
         return super()._carry(f"clipped {name}", initial)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""From a comparison that is false in some episode to the record of where, and by how much."""
+"""Turn a comparison that is false in some episode into a record of where it fails, and by how much."""
 
 import numpy as np
 
@@ -51,7 +51,7 @@ def violation_in(run: Evidence, comparison: Comparison, t: int, own_units: bool)
 
 
 def _is_unreachable(run: Evidence, h: int, s: int) -> bool:
-    """Works back from the state, to find those that can lead to it."""
+    """Whether no episode can reach this state, found by working back through the states that lead to it."""
     mdp = run.truth.mdp
     leading = np.arange(run.S) == s
     for step in reversed(range(h)):

@@ -1,4 +1,4 @@
-"""Agents by name: a paper's own, another paper's, and anybody's class."""
+"""Find an agent from its name or its class, whether a paper provides it or a user does."""
 
 import sys
 from collections.abc import Callable
@@ -18,7 +18,7 @@ AnyAgent = str | Agent | Callable[..., Any]
 
 
 def paper_for(paper: AnyPaper, agent: AnyAgent | None) -> LoadedPaper:
-    """The paper that was named. With none, an agent PAPER/NAME is held to its own."""
+    """Load the paper that was named. If none was, an agent named PAPER/NAME selects its own paper."""
     if (
         paper is None
         and isinstance(agent, str)
@@ -31,7 +31,7 @@ def paper_for(paper: AnyPaper, agent: AnyAgent | None) -> LoadedPaper:
 
 
 def find_agent(agent: AnyAgent | None, paper: LoadedPaper) -> Agent:
-    """From a name of the paper's, PAPER/NAME, `module:Class` or `file.py:Class`, or a class."""
+    """Find an agent from its name in the paper, PAPER/NAME, `module:Class`, `file.py:Class` or a class."""
     if agent is None:
         return _as_seen_from(paper, paper.default_agent)
     if isinstance(agent, str) and ":" not in agent:
@@ -78,7 +78,7 @@ def maximising(agent: AnyAgent) -> Agent:
 
 
 def _shipped(name: str, paper: LoadedPaper) -> Agent:
-    """A mutant goes by its name too."""
+    """Find an agent or a mutant that a paper provides, by its NAME or as PAPER/NAME."""
     if name.endswith(".py"):
         raise InputError(f"Name the class in {name} too, as in {name}:Class.")
     owner, slash, own = name.rpartition("/")
@@ -99,7 +99,7 @@ def _as_seen_from(paper: LoadedPaper, agent: Agent) -> Agent:
         return replace(agent, words=())
     if agent.paper in [one.id for one in paper.lineage]:
         return agent
-    # Its own spec names claims that this paper lacks.
+    # The agent is from an unrelated paper, so its own spec names claims that this paper lacks.
     return replace(agent, spec=OPTIMISTIC.name)
 
 
@@ -130,7 +130,7 @@ def _checked(factory: Any) -> Any:
 
 
 def _words_for(factory: Any) -> tuple[str, ...] | None:
-    """A class that sits at the top of a file can be named on the command line."""
+    """Return the flags that select this class in a command. Only a class at a module's top level has any."""
     name, module = getattr(factory, "__qualname__", "<"), sys.modules.get(getattr(factory, "__module__", ""))
     place = name_of_module(module) if getattr(module, name, None) is factory else None
     return ("--agent", f"{place}:{name}") if place else None

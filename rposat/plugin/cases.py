@@ -48,12 +48,13 @@ class Case:
         return replace(self, options={**self.options, **options})
 
 
-# A function is for cases that depend on the agent, or on what it owes.
+# A suite may be a function, if its cases depend on the agent or on the agent's spec.
 Suite = Sequence[Case] | Callable[[Agent, Spec], Sequence[Case]]
 SUITES = ("audit", "deep", "standard", "mutants")
 
-# For a paper that gives none. Baselines hold each case by its name, so a released case is never changed.
-# They are sized for an agent in plain Python, and S, A and H differ so that one put for another shows.
+# These are the cases of a paper that declares no suite. Users' baselines store each case by its name, so
+# a released case must never change. They are short enough for an agent in plain Python. S, A and H differ
+# in most of them, which exposes a formula that confuses two of the sizes.
 DEFAULT_CASES = (
     Case("random-2-2-2", "random:states=2,actions=2,horizon=2", 20_000),
     Case("river-swim", "river-swim:states=3,horizon=4", 5000),

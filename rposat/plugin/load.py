@@ -56,9 +56,9 @@ def load_paper(paper: AnyPaper = None, folder: Path | None = None) -> LoadedPape
 
 
 def stored_paper(id: str, given: AnyPaper) -> LoadedPaper:
-    """The paper of a file that names `id`.
+    """Load the paper that a stored result, trace or witness names by `id`.
 
-    A file never leads to a path or a module, only to what is installed.
+    The id is looked up only among installed papers, so that opening a file never runs its author's code.
     """
     if given is None:
         if id != DEFAULT_PAPER and (id not in installed() or ":" in id):
@@ -139,7 +139,10 @@ def _refuse_faulty_settings(kind: type[Settings]) -> None:
 
 
 def _refuse_shared_names(paper: LoadedPaper) -> None:
-    """Python keeps one module of each name, so one of two papers would run on the other's neighbour."""
+    """Refuse two related papers whose folders hold modules of the same name.
+
+    Python keeps one module of each name, so one paper would silently run the other's code.
+    """
     folders = {Path(one.home.folder).resolve() for one in paper.lineage if one.home and one.home.source}
     homes = {Path(one.home.place).resolve() for one in paper.lineage if one.home}
     names = Counter(file.stem for folder in folders for file in folder.glob("*.py") if file not in homes)
@@ -151,7 +154,7 @@ def _refuse_shared_names(paper: LoadedPaper) -> None:
 
 @lru_cache(maxsize=32)
 def _home_of(paper: Paper) -> tuple[str | None, Reference | None]:
-    """A paper that is some module's PAPER can be named in a command, and found by a worker."""
+    """Find the module whose PAPER this is. Return its name for commands, and where workers load it."""
     for module in list(sys.modules.values()):
         if getattr(module, "__dict__", {}).get("PAPER") is paper and (place := name_of_module(module)):
             is_installed = paper.id in installed() and load_paper(paper.id).declared is paper

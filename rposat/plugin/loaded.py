@@ -31,10 +31,10 @@ from rposat.user_code import Reference, described
 
 @dataclass(frozen=True, eq=False)
 class LoadedPaper:
-    """What a run does not need is read only when it is asked for.
+    """A checked paper. The parts that a run does not need, such as proofs, are loaded on first use.
 
-    named  what --paper finds it by, if anything does
-    home   where another process finds it
+    named  the value of --paper that selects it, if there is one
+    home   where another process can load it from
     """
 
     declared: Paper
@@ -106,9 +106,9 @@ class LoadedPaper:
         return next(iter(self.agents.values()))
 
     def agents_meant_by(self, claim: Claim) -> list[Agent]:
-        """The paper makes a claim of its first agent.
+        """Return the agents that the paper asserts this claim of.
 
-        One that is on request, it makes of those that owe it too.
+        That is its first agent and, if the claim is `on_request`, every agent whose spec includes the claim.
         """
         owing = (
             one for one in self.agents.values() if claim.id in (self.catalogue.spec(one.spec).owes or ())
@@ -116,7 +116,7 @@ class LoadedPaper:
         return [self.default_agent, *(owing if claim.on_request else ())]
 
     def shipped(self, name: str, agent: Any) -> Agent:
-        """A class or CompiledAgent of this paper's, which is in its units and reports its quantities."""
+        """Make an Agent of a class or CompiledAgent of this paper, with the paper's units and quantities."""
         if not callable(agent):
             raise InputError(f"The agent {name} must be a class or a CompiledAgent, not {agent!r:.60}.")
         play = agent if isinstance(agent, CompiledAgent) else Outside(agent)
@@ -131,7 +131,7 @@ class LoadedPaper:
 
     @cached_property
     def mutants(self) -> dict[str, Mutant | Variant]:
-        """Its own: those of the base paper are versions of another agent."""
+        """The paper's own mutants. It inherits none, as the base paper's are versions of another agent."""
         with self.located():
             found = by_id("mutants", _imported(self.declared.mutants), Mutant | Variant, "name")
             for one in found.values():
@@ -156,11 +156,15 @@ class LoadedPaper:
                 for id in ids:
                     if id not in known:
                         raise InputError(f"In {place}: {unknown(kind, id, known)}")
-            outline.foundations  # noqa: B018 (it refuses a circle)
+            outline.foundations  # noqa: B018 (it raises if statements rest on each other in a circle)
         return outline
 
     def suite(self, name: str, agent: Agent, spec: Spec) -> list[Case]:
-        """A suite that the paper lacks is its standard one, or the harness's; "deep" is its "audit"."""
+        """Return the cases of a suite.
+
+        If the paper lacks it, "deep" falls back to "audit", any other to "standard", and that to the default
+        cases.
+        """
         nearest = [name, *["audit"] * (name == "deep"), "standard"]
         suites = [
             paper.declared.suites[one]
@@ -182,10 +186,7 @@ class LoadedPaper:
 
     @contextmanager
     def located(self) -> Iterator[None]:
-        """Around whatever reads what the paper declares, or calls its code.
-
-        Any fault there is the paper's.
-        """
+        """Report any error inside the block as this paper's fault. Use it around the paper's own code."""
         with located(f"The paper {self.named or self.id}"):
             try:
                 yield

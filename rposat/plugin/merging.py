@@ -1,4 +1,4 @@
-"""From what a paper declares, and what it inherits, to its claims and specs."""
+"""Build a paper's catalogue of claims and specs from what it declares and what it inherits."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

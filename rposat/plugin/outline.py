@@ -14,11 +14,11 @@ _KINDS = ("", "eq-", "lemma-", "theorem-", "definition-", "proposition-", "corol
 
 @dataclass(frozen=True)
 class Outline:
-    """The last three are about inherited statements, and the last two map each to the reason.
+    """A paper's statements and errata. Three fields say what a follow-up paper does to those it inherits.
 
-    inherited  those that this paper leaves as they were
-    obsolete   those whose evidence is no longer about them
-    unsettled  those whose argument uses something that has been replaced
+    inherited  the statements that it leaves as they were
+    obsolete   maps each statement whose evidence no longer applies to the reason
+    unsettled  maps each statement whose argument uses something that was replaced to the reason
     """
 
     statements: Mapping[str, Statement] = field(default_factory=dict)
@@ -43,7 +43,7 @@ class Outline:
         return [erratum for erratum in self.errata.values() if id in erratum.statements]
 
     def derivation(self, id: str) -> Derivation:
-        """The reading of its own printed argument: that of its worst erratum."""
+        """Say whether the statement's argument follows, has a typo or has a gap, by its worst erratum."""
         readings = {erratum.derivation for erratum in self.errata_of(id)}
         return "gap" if "gap" in readings else "typo" if readings else "follows"
 

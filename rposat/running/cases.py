@@ -22,7 +22,11 @@ _OPTIONS = [
 
 
 def play(paper: LoadedPaper, case: Case) -> Result:
-    """The paper comes first, so that a worker has loaded its file before it meets the classes in it."""
+    """Play one case of a suite.
+
+    The paper is the first argument so that a worker process loads the paper's file before it unpickles any
+    class that the file defines.
+    """
     for name in case.options.keys() - _OPTIONS:
         raise InputError(f"In the case {case.name}: {unknown('option', str(name), _OPTIONS)}")
     mdp, options = load_mdp(case.mdp, start=case.start), {"require": "none", **case.options}
@@ -30,7 +34,7 @@ def play(paper: LoadedPaper, case: Case) -> Result:
 
 
 def play_for_what_is_owed(paper: LoadedPaper, case: Case) -> Result:
-    """The result leaves out the claims that are not owed under the case's settings."""
+    """Play a case, and drop the claims that its settings void, such as those that need an unscaled bonus."""
     result, claims = play(paper, case), paper.catalogue.claims
     owed = {id: result[id] for id in result if id not in claims or claims[id].is_owed(result.settings)}
     return replace(result, claims=owed, required=tuple(id for id in result.required if id in owed))

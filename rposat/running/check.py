@@ -150,7 +150,7 @@ def check(
 
 
 def _notices(result: Result, last: int, blocks: Callable[[], Iterator[Block]]) -> Iterator[str]:
-    """Where the files, and not the agent, may be what is lacking."""
+    """Warn where a violation may come from missing files, and not from the agent."""
     if last < result.settings.episodes:
         yield f"The trace ends at episode {last:,}, before K = {result.settings.episodes:,}."
     earliest = result.failed[0].first_violation if result.failed else None
@@ -162,7 +162,10 @@ def _notices(result: Result, last: int, blocks: Callable[[], Iterator[Block]]) -
 
 
 def _has_a_past(block: Block) -> bool:
-    """A new agent has the same Q and bonus in all the cells of a step that it has not visited."""
+    """Whether the agent seems to have learnt before the trace began.
+
+    A new agent has the same Q and bonus in all the cells of a step that it has not visited.
+    """
     for table in (array[..., 0] for array in (block.q, block.bonus) if array is not None):
         for h, cells in enumerate(table):
             others = np.delete(cells, block.states[h, 0] * cells.shape[1] + block.actions[h, 0])

@@ -58,7 +58,7 @@ def _connected(address: str) -> Any:
         ) from None
 
     class ClosingClient(Client):
-        """One that fails to start is otherwise closed as Python exits, which hangs and prints a traceback."""
+        """Closes itself if it fails to start. Closing only at Python's exit would hang."""
 
         def start(self, **options: Any) -> None:
             try:
@@ -92,7 +92,7 @@ def _next_ended(ended: SimpleQueue[Any], client: Any, address: str) -> Any:
 
 
 class _Sealed:
-    """Dask looks inside dataclasses and partials for tasks of its own, and rebuilds them."""
+    """Hides a job from Dask, which would search dataclasses and partials for tasks and rebuild them."""
 
     def __init__(self, job: Callable[[], Any]) -> None:
         self.job = job

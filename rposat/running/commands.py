@@ -24,7 +24,7 @@ def command(*words: str) -> str:
 
 
 def run_command(trial: Trial, agent: Agent, snapshot_file: object) -> str | None:
-    """None if the MDP, the agent or the paper has no name that a command could find it by."""
+    """Return the command that repeats a run, or None if its MDP, agent or paper cannot be named in one."""
     paper, planned = trial.paper, trial.settings.episodes - trial.start.episode
     if not trial.mdp.name or agent.words is None or paper.words is None:
         return None
@@ -36,7 +36,7 @@ def run_command(trial: Trial, agent: Agent, snapshot_file: object) -> str | None
 
 
 def mdp_words(mdp: MDP) -> list[str]:
-    """The MDP's name, then whatever it may have been given apart from its name."""
+    """Return the arguments that select this MDP: its name, then flags for what the name leaves out."""
     words = [f"./{mdp.name}" if mdp.name.startswith("-") else mdp.name]
     if f"horizon={mdp.horizon}" not in mdp.name.partition(":")[2].split(","):
         words += ["--horizon", str(mdp.horizon)]
@@ -49,7 +49,10 @@ def mdp_words(mdp: MDP) -> list[str]:
 
 
 def snapshot_command(paper: LoadedPaper, mdp: MDP, arguments: Mapping[str, Any]) -> str | None:
-    """What writes snapshot.npz, from arguments of `rposat.snapshot`. An array or a Generator has no flag."""
+    """Return the command that writes snapshot.npz from these arguments of `rposat.snapshot`.
+
+    There is none if an argument is an array or a Generator, since no flag can give those.
+    """
     given = {name: value for name, value in arguments.items() if name != "episode" or value is not None}
     if not mdp.name or not all(isinstance(value, str | int | float) for value in given.values()):
         return None
@@ -58,7 +61,7 @@ def snapshot_command(paper: LoadedPaper, mdp: MDP, arguments: Mapping[str, Any])
 
 
 def setting_words(settings: Settings, assumed: Settings | None = None) -> list[str]:
-    """The flags for the settings that differ from those `assumed`, or from their defaults. K is apart."""
+    """Return flags for the settings, other than K, that differ from `assumed` or else from the defaults."""
     words = []
     for field in fields(settings)[1:]:
         value, flag = getattr(settings, field.name), field.name.replace("_", "-")

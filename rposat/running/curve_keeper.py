@@ -1,4 +1,4 @@
-"""The monitor's watcher that keeps a run's curves."""
+"""Collect the curves for a run's report while the monitor checks its blocks."""
 
 from collections.abc import Callable, Collection
 from typing import Any

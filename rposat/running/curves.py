@@ -1,6 +1,7 @@
-"""What the report plots: a run thinned to some points for each power of ten.
+"""The curves that the report plots. A run is thinned to a few points for each power of ten of episodes.
 
-`in_step` names the tuples of a record that run in step.
+Each point stands for a *bucket* of consecutive episodes. A record's `in_step` names those of its tuples
+that have one entry for each point.
 """
 
 from dataclasses import dataclass

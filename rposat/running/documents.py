@@ -23,5 +23,5 @@ def plain(value: Any) -> Any:
 
 
 def document(kind: str, /, **members: Any) -> dict[str, Any]:
-    """`kind` tells a reader of stored results which command's they are."""
+    """Return the JSON document of a result. Its `kind` tells a reader which command produced it."""
     return plain({"format": FORMAT, "document": kind, **members})

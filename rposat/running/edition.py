@@ -1,10 +1,10 @@
-"""Telling one edition of the harness from another. Installs from git share a version number, and differ."""
+"""Identify the harness's code by its contents, since different installs from git share a version number."""
 
 import hashlib
 from functools import cache
 from pathlib import Path
 
-# These only show results. Any other module may change them.
+# These parts only display results. A change to any other module may change the results themselves.
 _SHOWING = ("cli", "report")
 
 

@@ -1,4 +1,4 @@
-"""Ctrl-C: holding it back for a moment, and carrying what was found before it."""
+"""Handle Ctrl-C: defer it past a step that must finish, and hand over the results found so far."""
 
 import signal
 import threading

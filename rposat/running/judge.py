@@ -1,4 +1,4 @@
-"""From the blocks of a run, live or recorded, to its result."""
+"""Check the blocks of a run, live or recorded, and build its result."""
 
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
@@ -13,7 +13,7 @@ from rposat.running.result import Result
 from rposat.running.trial import Trial
 from rposat.trace import Block
 
-Progress = Callable[[int, int], None]  # is told how much is done, and of how much
+Progress = Callable[[int, int], None]  # called as progress(done, total)
 
 
 def judge(
@@ -29,7 +29,8 @@ def judge(
     first, total = trial.start.episode, trial.length
     try:
         for block in blocks:
-            # Partial outcomes all cover the same episodes. The first block may spend seconds compiling.
+            # Ctrl-C waits for the block to end, so that every claim's outcome covers the same episodes.
+            # It need not wait in the first block, which may spend seconds compiling.
             with interrupt_deferred() if monitor.history.episode > first else nullcontext():
                 monitor.observe(block)
             if progress:

@@ -8,8 +8,12 @@ from rposat.claims.outcomes import ClaimResult
 
 
 def pooled(results: Sequence[ClaimResult]) -> ClaimResult:
-    """Counts add up and usages take their worst. The outcome, and its details, are those of the run that
-    says most: a violation that fails, any other, a pass, then the vacuous run nearest to being exercised."""
+    """Combine one claim's results from several runs, by adding the counts and taking the largest usage.
+
+    The outcome and its details come from the most informative run. In order, that is one with a violation
+    that fails it, one with a tolerated violation, one where the claim held, or the vacuous run that came
+    nearest to exercising it.
+    """
     order = ("violated", "held", "vacuous", "skipped")
     leading = min(
         results, key=lambda one: (order.index(one.outcome), one.tolerated, one.episodes_needed or 10**19)

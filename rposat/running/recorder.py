@@ -99,7 +99,8 @@ class Recorder:
         )
         declared |= {} if paper is None else {"paper": load_paper(paper).id}
         self._clear_folder()
-        self._manifest |= declared  # only now, as an earlier recording is known by the keys that all have
+        # Add the optional keys only now: _clear_folder recognises a recording by the keys that all have.
+        self._manifest |= declared
         self._write_manifest()
         if snapshot:
             snapshot.save(self._folder / SNAPSHOT)
@@ -193,7 +194,7 @@ class Recorder:
 
     def _keep(self, arrays: dict[str, np.ndarray], single_precision: bool) -> None:
         if single_precision and not self._manifest["single_precision"]:
-            # Now, so that a recording that is killed is not held to the tolerance of float64.
+            # Write this at once, or a recording that is killed would be checked at float64's tolerance.
             self._manifest["single_precision"] = True
             self._write_manifest()
         self._buffers = self._buffers or _buffers_for(arrays)
@@ -247,7 +248,7 @@ def recording(blocks: Iterable[Block], recorder: Recorder, maximises: bool = Fal
 
 
 def _buffers_for(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Room for one file's episodes, in types that hold whatever a later episode brings."""
+    """Allocate one file's worth of episodes, in types wide enough for whatever a later episode reports."""
     episodes = max(_FILE_BYTES // (8 * sum(array[0].size for array in arrays.values())), 1)
     return {
         name: np.empty((episodes, *array.shape[1:]), np.int32 if name in reported.INDICES else np.float64)

@@ -1,4 +1,4 @@
-"""Check a witness again. It stands only inside the good event, and only if rounding cannot explain it."""
+"""Check a witness again. It counts only if no failure event came first and rounding cannot explain it."""
 
 import os
 from collections.abc import Iterable
@@ -28,10 +28,13 @@ from rposat.running.witness import Kind, Limit, Witness, load_witness
 
 @dataclass(frozen=True)
 class Replay:
-    """`subject` is the claim or the proof. `arithmetic` is what decided: symbolic, 50 digits or float64.
+    """What `rposat.replay` found.
 
-    statement  what the claim says
-    as_stated  it is the paper's own agent, with the bonus unscaled. Any other witness refutes no statement
+    subject     the id of the claim or proof that the witness is against
+    confirmed   whether the violation stands
+    arithmetic  how that was decided: "symbolic", "50 digits" or "float64"
+    statement   what the claim says
+    as_stated   the witness is of the paper's own agent with an unscaled bonus. No other refutes a statement
     """
 
     kind: Kind
@@ -115,7 +118,10 @@ def replay(
 
 
 def trial_of(paper: LoadedPaper, witness: Witness, claim: Claim, agent: Agent) -> Trial:
-    """An agent of a user's own need not clip its values, so the failure events take them as clipped."""
+    """Return the run that replays a witness, and checks the failure events along with its claim.
+
+    A user's agent need not clip its values, so the failure events clip them before they judge.
+    """
     catalogue = paper.catalogue
     owed = [id for id in catalogue.spec(agent.spec).owes or () if id in catalogue.failure_events]
     events = [replace(catalogue.claims[id], clipped=agent.paper is None) for id in owed]

@@ -27,7 +27,7 @@ from rposat.running.result import Result
 from rposat.running.trial import Trial, build_snapshot, settings_of, start_of
 from rposat.trace import Block, Snapshot, as_seed, episodes_per_block, first_episodes, whole_number
 
-# One whole step of the algorithm: the policy that an episode makes shows only in the next.
+# It takes two episodes to see one whole step, because the updated policy shows only in the second.
 STEP_EPISODES = 2
 _FIRST_TRY = 1000
 
@@ -165,7 +165,7 @@ def _judged(trial: Trial, player: Agent, record: StrPath | None, **options: Any)
 
 
 def played(trial: Trial, agent: Agent | None = None, block_size: int | None = None) -> Iterator[Block]:
-    """The agent's blocks, from the trial's seed. By default it is the paper's own."""
+    """Play the agent, by default the paper's own, from the trial's seed, and return its blocks."""
     agent = agent or trial.paper.default_agent
     play, size = agent.play, block_size or episodes_per_block(trial.mdp.costs.size)
     if isinstance(play, Outside):

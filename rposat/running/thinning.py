@@ -1,4 +1,4 @@
-"""Thinning a bound to one point a bucket, without ever losing its worst.
+"""Reduce a bound's history to one point for each bucket of episodes, always keeping the worst point.
 
 Buckets are log-spaced in the episodes played, so they depend on neither K nor the block size.
 """
@@ -40,7 +40,7 @@ def stretches(played: int, episodes: int) -> Iterator[Stretch]:
 
 
 class Rank(NamedTuple):
-    """The greater is the worse. A violation counts as exercised, and a NaN has usage ∞."""
+    """Orders points so that a worse one is greater. A violation counts as exercised, and NaN has usage ∞."""
 
     exercised: bool
     usage: float
@@ -54,7 +54,7 @@ class Point(NamedTuple):
 
 
 class ThinnedBound:
-    """The worst point so far in each bucket. Of equals, the earliest stays."""
+    """Keeps the worst point so far in each bucket. Among equally bad points it keeps the earliest."""
 
     def __init__(self, claim: str, comparison: Comparison) -> None:
         self._names = (claim, comparison.part, comparison.relation == Relation.BETWEEN)
@@ -98,7 +98,10 @@ def _worst(tally: Tally, begin: int, end: int) -> int | None:
 
 
 def _worst_sides(run: Evidence, comparison: Comparison, t: int, played: int) -> tuple[float, float]:
-    """Both sides at the worst place of one episode. The tally decides, given places for episodes."""
+    """Return both sides of the comparison at the worst place in one episode.
+
+    The places are laid along the episode axis, so that the tally's own kernel can rank them.
+    """
     left, right, exercised, where = (
         np.broadcast_to(array, comparison.left.shape)[..., t].flatten()
         for array in (comparison.left, comparison.right, comparison.exercised, comparison.where)

@@ -1,4 +1,4 @@
-"""What a run is, before it is played."""
+"""The inputs of a run, and the functions that prepare them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,11 +17,12 @@ from rposat.trace import Settings, Snapshot
 
 @dataclass(frozen=True)
 class Trial:
-    """A run's inputs. `command` repeats it, if any can.
+    """A run's inputs.
 
-    last_episode  where it ends, if that may be before episode K
-    probe         the agent, if it is one that a paper ships compiled
-    in_rewards    the agent or the paper is in rewards
+    command       the shell command that repeats the run, if there is one
+    last_episode  the episode at which the run ends, if that may be before episode K
+    probe         the agent, if it is one of a paper's compiled agents, so that advice can play it again
+    in_rewards    the agent or the paper works in rewards, so messages do too
     """
 
     paper: LoadedPaper
@@ -66,7 +67,7 @@ def build_snapshot(paper: LoadedPaper, mdp: MDP | StrPath, episode: Any = None, 
 
 
 def settings_of(paper: LoadedPaper, episodes: Any, own: Mapping[str, Any] | None, **usual: Any) -> Settings:
-    """`usual` are those that have flags. `own` are those that the paper adds, as --set gives them."""
+    """Build the paper's settings from those that have flags (`usual`) and those given by --set (`own`)."""
     if not isinstance(own, Mapping | None):
         raise InputError(f"settings must map names to values, not {own!r:.60}.")
     for name in (name for name in own or () if name in usual or name == "episodes"):

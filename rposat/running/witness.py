@@ -1,4 +1,4 @@
-"""A witness: all that it takes to see a claim fail again, as a small JSON file."""
+"""A witness is a counterexample: a small JSON file with all that is needed to see a claim fail again."""
 
 import json
 from dataclasses import asdict, dataclass

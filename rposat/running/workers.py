@@ -1,6 +1,6 @@
-"""Jobs in processes of this machine.
+"""Run jobs in worker processes on the local machine.
 
-Each process is a pool of its own. In a shared pool, one death would end every job and hide whose it was.
+Each process is a pool of its own. In a shared pool, one crash would end every job and hide which caused it.
 """
 
 import os
@@ -66,13 +66,13 @@ def in_workers(
     try:
         while waiting or running:
             while waiting and len(running) < count:
-                # A worker that has died, or could not unpickle something, refuses. The next is asked.
+                # A worker that has died, or could not unpickle something, refuses the job, so try the next.
                 with suppress(BrokenProcessPool), _interrupt_held_back():
                     worker = _idle.pop() if _idle else _new_worker()
                     worker.submit(_follow_caller, Path.cwd(), list(sys.path))
                     future = worker.submit(jobs[waiting[0]])
                     running[future] = waiting.popleft(), worker
-            # With a timeout, since a signal that another thread receives wakes no wait.
+            # Wait with a timeout, because a Ctrl-C that another thread receives would not end the wait.
             for future in wait(running, timeout=0.1, return_when=FIRST_COMPLETED).done:
                 (index, worker), error = running.pop(future), future.exception()
                 if type(error) is BrokenProcessPool:
@@ -128,7 +128,7 @@ def _start_worker() -> None:
 
 
 def _end_with(caller: int) -> None:
-    """A caller that is killed cannot end its workers, and a job may have hours to go."""
+    """Make this worker exit when its caller does. A killed caller cannot end it, and a job may take hours."""
     while os.getppid() == caller:
         time.sleep(0.5)
     os._exit(1)

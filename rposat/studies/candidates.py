@@ -13,7 +13,7 @@ from rposat.running.witness import Witness
 from rposat.trace import Settings
 
 _MOST_STATES = 16
-# The paper's own comes first, so that a witness has another only if it needs it.
+# Scale 1 comes first, so that Hypothesis shrinks toward it and a witness has another only if it must.
 _SCALES = (1.0, 0.1, 0.01, 0.001, 0.0, 0.5, 10.0)
 
 
@@ -26,9 +26,10 @@ def candidates(
     counts: str | None,
     least_states: int,
 ) -> st.SearchStrategy[Witness]:
-    """`told` has the settings that the user gave.
+    """Return a strategy for the runs that might violate `claim`.
 
-    The search chooses K, δ, and the bonus scale if it is None.
+    `told` has the settings that the user gave. The strategy chooses K, δ, and the bonus scale if `scale` is
+    None.
     """
     if counts and claim.cumulative:
         raise InputError(
@@ -40,8 +41,8 @@ def candidates(
         raise InputError(
             f"That takes snapshots, and {agent.name} cannot start from one of the paper {paper.id}."
         )
-    # Only the paper's own agent is known to follow each reading. With its own claims, the paper's bonus is
-    # the question.
+    # A reading is a setting such as `lagged`. Only the paper's own agent is known to follow each either way.
+    # When it is tested on the paper's own claims, only the unscaled bonus is of interest.
     readings = (
         paper.extra("readings", ())
         if is_papers and agent.play == paper.lineage[-1].default_agent.play

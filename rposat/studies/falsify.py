@@ -1,4 +1,4 @@
-"""Search for a witness against a claim: Hypothesis draws runs, climbs their usage, and shrinks."""
+"""Search for a counterexample: Hypothesis draws runs, steers them toward a claim's bound, and shrinks."""
 
 import tempfile
 import time
@@ -35,10 +35,12 @@ from rposat.trace import as_seed, whole_number
 
 @dataclass(frozen=True)
 class Falsification:
-    """`witness` is the smallest found, with its `replay`. Failing that, `closest` has the largest usage.
+    """What `rposat.falsify` found.
 
-    unconfirmed  runs that violated the claim, where none of them did so clearly when it was replayed
-    unsearched   if a statement was named, its other claims
+    witness      the smallest counterexample, or None. `replay` is its confirmation
+    closest      if there is no witness, the run that used the most of the claim's bound
+    unconfirmed  how many runs violated the claim, if none of them did so clearly when it was replayed
+    unsearched   if a statement was named, the claims of it that were not searched
     """
 
     claim: str
@@ -250,7 +252,7 @@ class _Search:
 def _cut_short(
     witness: Witness, replayed: Replay, replay: Callable[[Witness], Replay]
 ) -> tuple[Witness, Replay]:
-    """End a run at its violation, for as long as that leaves one. K enters the bonus, so it may not."""
+    """Shorten a witness to end at its violation, as long as one remains. Changing K changes the bonus."""
     while replayed.claim and (violation := replayed.claim.first_violation) and not witness.start:
         shorter = replace(witness, settings=replace(witness.settings, episodes=violation.episode))
         if violation.episode == witness.settings.episodes or not (again := replay(shorter)).confirmed:

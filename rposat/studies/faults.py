@@ -1,4 +1,4 @@
-"""The released names of rposat.papers.rpo_sat.mutants, which stored commands and suites hold."""
+"""Forward old module names to rposat.papers.rpo_sat.mutants, since stored commands and suites use them."""
 
 import sys
 

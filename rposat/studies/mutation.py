@@ -1,4 +1,4 @@
-"""What the checks are worth: every mutant and every correct variant, on the same few cases."""
+"""Test the checks themselves, by running faulty and correct versions of the agent on a few cases."""
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence

@@ -26,7 +26,7 @@ class CaseSummary:
 
 @dataclass(frozen=True)
 class Catch:
-    """A violation that fails a run: so never of a claim that is known to be false, or is not owed."""
+    """A violation that fails a run. That of a known-false claim, or of one that is not owed, is no catch."""
 
     case: str
     claim: str
@@ -60,7 +60,7 @@ class MutantResult:
 
     @property
     def misblamed(self) -> list[Catch]:
-        """What comes before the expected claim in some case, or blames another line in the same episode."""
+        """The catches that blame the wrong line: before any expected claim fails, or in the same episode."""
         innocent, wrong = set(self.line_claims) - set(self.spreads_to), []
         for catches in self.earliest.values():
             others = [catch for catch in catches if catch.claim not in self.expected]
@@ -69,7 +69,7 @@ class MutantResult:
 
     @property
     def first(self) -> Catch | None:
-        """The catch that names it, in the first case that has one, unless something else is blamed."""
+        """The catch to report: the first that blames the wrong line, or else the first expected one."""
         expected = [catch for catch in self.catches if catch.claim in self.expected]
         return next(iter(self.misblamed or expected), None)
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-# Of one [H,S,A,B] array. Smaller blocks pay more for Python's calls, and larger ones leave the cache.
+# The target size of one [H,S,A,B] array. Smaller blocks spend more on Python's overhead, and larger ones
+# no longer fit the processor's cache.
 _ARRAY_BYTES = 2**21
-# Loops over the episodes of a block need some length to pay, as long as memory allows it.
+# A compiled loop over very few episodes is slow, so a large MDP gets larger blocks if memory allows.
 _FEWEST_EPISODES = 112
 _LARGEST_ARRAY_BYTES = 2**24
 

@@ -1,4 +1,4 @@
-"""trace.json: what a folder of episodes does not say for itself."""
+"""A recording's trace.json, which says how its episodes were played and how to check them."""
 
 import os
 from pathlib import Path

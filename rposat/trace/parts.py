@@ -54,7 +54,10 @@ def inspect_part(
 
 
 def refuse_gaps(parts: Sequence[Part]) -> None:
-    """A lost file would show as the agent's fault. Names that count files or episodes give it away."""
+    """Raise if the numbers in the files' names show that one is missing.
+
+    A missing file would otherwise look like a mistake by the agent.
+    """
     numbers = _counter([part.path for part in parts])
     steps = [later - earlier for earlier, later in pairwise(numbers)]
     lengths = [part.episodes for part in parts]
@@ -88,7 +91,7 @@ def _check_axes(name: str, shape: reported.Shape, own: reported.Shape) -> None:
 
 
 def _pieces(path: Path) -> list[str | int]:
-    """Text and numbers, in turn."""
+    """Split a name into alternating text and numbers."""
     return [int(piece) if i % 2 else piece for i, piece in enumerate(_DIGITS.split(path.stem))]
 
 

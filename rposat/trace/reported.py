@@ -41,7 +41,7 @@ def shapes(H: int, S: int, A: int, axes: Mapping[str, str] = AXES) -> dict[str, 
 
 
 def refuse_reserved(name: object) -> None:
-    """For the name of an array of the agent's own, which a claim will read as run.NAME."""
+    """Raise if an agent's own array has a name that the harness uses. Claims read it as run.NAME."""
     if not (isinstance(name, str) and name.isidentifier() and name.isascii()):
         raise InputError(f"An array's name must be a plain word such as v_up, not {name!r:.60}.")
     if name in (*AXES, "rewards", "single_precision", "file", "allow_pickle"):  # np.savez takes the last two
@@ -88,7 +88,10 @@ def as_array(name: str, value: Any) -> np.ndarray:
 
 
 def check_indices(arrays: Mapping[str, np.ndarray], done: int) -> None:
-    """Compiled code relies on this. The shapes are right, and `done` episodes came before these."""
+    """Raise if a state or action is out of range, since compiled code checks no index.
+
+    The shapes must already be right. `done` is the number of episodes before these.
+    """
     for name, count in zip(INDICES, arrays["policy"].shape[2:], strict=True):
         indices = arrays[name]
         with np.errstate(invalid="ignore"):
@@ -123,7 +126,7 @@ def episode_first(block: Block) -> dict[str, np.ndarray]:
 
 
 def values_in_costs(block: Block) -> Block:
-    """The block of an agent whose Q, V and V^ref are sums of the rewards 1 − c."""
+    """Convert to costs the block of an agent whose Q, V and V^ref are sums of the rewards 1 − c."""
     remaining = np.arange(len(block.v), 0.0, -1)[:, None, None]
     v_ref = None if block.v_ref is None else remaining - block.v_ref
     return replace(block, q=remaining[..., None] - block.q, v=remaining - block.v, v_ref=v_ref)

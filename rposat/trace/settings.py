@@ -70,17 +70,20 @@ class Settings:
         object.__setattr__(self, "episodes", whole_number("episodes", self.episodes))
 
     def outside_premises(self) -> str | None:
-        """For a subclass: why its own settings void what rests on the bonus, as in "c is below √2"."""
+        """A subclass returns a reason, such as "c is below √2", if its settings void the paper's bonus."""
         return None
 
     @property
     def as_stated(self) -> bool:
-        """Only such a run can refute one of the paper's statements."""
+        """Whether the settings meet the paper's premises. Only such a run can refute a statement."""
         return self.bonus_scale == 1 and not self.outside_premises()
 
     @classmethod
     def known(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        """`given`, less any flag of another paper's that is off. Any other unknown name is refused."""
+        """Return the settings in `given` that this class has, and raise for an unknown name.
+
+        An unknown name that is set to False is dropped, because it may be another paper's flag left off.
+        """
         names = [field.name for field in fields(cls)]
         for name, value in given.items():
             if name not in names and value is not False:
@@ -102,14 +105,14 @@ class Settings:
         return np.random.default_rng(np.random.randint(2**31, size=4))
 
     def offering(self, rng: np.random.Generator) -> Self:
-        """Equal settings, whose `rng` is this one."""
+        """Return a copy of these settings whose `rng` is the given generator."""
         offered = replace(self)
         vars(offered)["rng"] = rng
         return offered
 
 
 def as_seed(rng: int | np.random.Generator | None) -> int:
-    """A seed is kept as it is. A Generator, or None for fresh entropy, gives one that can be recorded."""
+    """Return an integer seed that can be recorded. For a Generator, or None for fresh entropy, draw one."""
     if rng is None or isinstance(rng, np.random.Generator):
-        return int(np.random.default_rng(rng).integers(2**53))  # a JSON reader keeps all of it
+        return int(np.random.default_rng(rng).integers(2**53))  # 53 bits survive a JSON float
     return whole_number("The seed", rng, least=0, most=10**38)

@@ -19,7 +19,7 @@ from rposat.trace.reported import as_array
 from rposat.trace.settings import MAX_EPISODES
 
 FORMAT = 1
-SLACK = 1e-6  # for sums that another program made
+SLACK = 1e-6  # the rounding error allowed in sums that another program computed
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +138,7 @@ def is_snapshot(array_names: Collection[str]) -> bool:
 
 
 def _count(name: str, value: Any) -> int:
-    """R and MATLAB have no scalars, and write an array of one number."""
+    """Read a whole number, which may be an array of one element, since R and MATLAB have no scalars."""
     lone = value.reshape(()) if isinstance(value, np.ndarray) and value.size == 1 else value
     return int(bounded_numbers(name, lone, (), MAX_EPISODES // 2, whole=True))
 

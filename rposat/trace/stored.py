@@ -75,7 +75,7 @@ class StoredTrace:
         return "rewards" in self.parts[0].names
 
     def blocks(self, size: int, done: int) -> Iterator[Block]:
-        """Of `size` episodes wherever the files end, as in a live run. `done` episodes came before."""
+        """Yield blocks of `size` episodes, wherever the files end. `done` episodes came before the trace."""
         waiting, room = [], size
         for arrays in self._stretches(size, done):
             waiting.append({name: array[:room] for name, array in arrays.items()})

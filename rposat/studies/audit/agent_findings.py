@@ -62,7 +62,7 @@ class AgentAudit(Audit):
 
     @property
     def causes(self) -> list[Cause]:
-        """There are none, since another agent may break a statement for a reason that no erratum gives."""
+        """Always empty, because another agent may break a statement for a reason that no erratum gives."""
         return []
 
     @cached_property
@@ -86,9 +86,10 @@ class AgentAudit(Audit):
 
     @property
     def telling_witnesses(self) -> Mapping[str, Replay]:
-        """A witness is a run of the reference.
+        """The witnesses that count as evidence in this audit.
 
-        It says nothing of a claim that has held here, or been replaced.
+        A witness is a run of the paper's own agent. So it is left out if its claim held for the audited
+        agent, or if a follow-up paper has replaced that claim.
         """
         inherited = self.paper.base.witnesses if self.paper.base else {}
         return {
@@ -126,7 +127,7 @@ class AgentAudit(Audit):
 
     @property
     def regrets(self) -> dict[str, tuple[float, float]]:
-        """The agent's and the reference's, in each case that starts at episode 1."""
+        """The regret of the audited agent and of the paper's own, in each case that starts at episode 1."""
         others = self.reference.runs
         return {
             name: (run.regret, others[name].regret) for name, run in self.runs.items() if not run.from_episode

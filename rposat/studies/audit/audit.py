@@ -141,7 +141,7 @@ def _audit_agent(
 
 
 def _evidence_of_any_agent(paper: LoadedPaper, chosen: Selection | None) -> dict[str, Claim]:
-    """Every claim is evidence for some statement, whether or not the agent owes it."""
+    """Return the paper's default claims and the agent's own. A claim is evidence even if it is not owed."""
     catalogue = paper.catalogue
     usual = catalogue.owed(catalogue.spec(catalogue.default_spec))
     return (
@@ -152,7 +152,7 @@ def _evidence_of_any_agent(paper: LoadedPaper, chosen: Selection | None) -> dict
 
 
 def _witness_cases(paper: LoadedPaper) -> Iterator[Case]:
-    """The snapshots at which the paper's own agent breaks one of its steps. Another agent may not."""
+    """Make a case of each snapshot at which the paper's own agent breaks a step, to try another agent on."""
     for name, path in paper.witnesses.items():
         witness = load_witness(path, paper)
         if isinstance(witness, Witness) and witness.start:
@@ -191,9 +191,11 @@ def _gather(
     workers: int | None,
     progress: Progress | None,
 ) -> tuple[dict[str, ProofResult], dict[str, Replay], list[Result], CheckedChains]:
-    """The runs are those of `cases`, then of `twins`. The chains are those of the `chained` statements.
+    """Check the proofs, replay the witnesses and play the cases, in parallel.
 
-    On Ctrl-C, it raises Interrupted with the cases so far.
+    `twins` are the same cases for the agent that is compared against, and their runs follow those of `cases`.
+    `chained` are the statements whose chains of repaired proofs to check. On Ctrl-C, this raises Interrupted
+    with the cases that have finished.
     """
     jobs: list[Callable[[], Any]] = [
         partial(_check_proofs, paper, scope.proofs),

@@ -21,9 +21,9 @@ from rposat.studies.audit.verdicts import Judgement, as_stated, is_full_size, ju
 
 
 def recorded_verdicts(paper: LoadedPaper) -> dict[str, str] | None:
-    """What the default audit found when the paper's record was made, if it has one.
+    """Return the verdicts that the paper expects of its audit, or None if it records none.
 
-    It is only compared with.
+    The audit compares its own verdicts with these, and never derives a verdict from them.
     """
     if not (path := paper.declared.recorded):
         return None
@@ -83,7 +83,7 @@ class Audit:
 
     @cached_property
     def telling_runs(self) -> list[Result]:
-        """Each with only the claims that the paper makes of its agent."""
+        """The runs as evidence: each keeps only the claims that the paper asserts of that run's agent."""
         claims = self.paper.catalogue.claims
         meant = {id: [one.name for one in self.paper.agents_meant_by(claim)] for id, claim in claims.items()}
         return [
@@ -190,7 +190,7 @@ class Audit:
 
     @property
     def _not_established(self) -> str:
-        """So that "Passed" is never read as a verdict on these."""
+        """Say which statements are not established, so that nobody reads "Passed" as a verdict on them."""
         sentences = ""
         for verdict, opening in (("refuted", "Refuted as printed"), ("unexercised", "Not established")):
             if ids := [

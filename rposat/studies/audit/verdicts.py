@@ -32,7 +32,7 @@ def is_full_size(run: Result) -> bool:
 
 
 def as_stated(runs: Sequence[Result]) -> list[Result]:
-    """A run that could not refute a statement is no support for it either."""
+    """Keep the runs that meet the paper's premises. Others can neither refute nor support a statement."""
     return [run for run in runs if run.settings.as_stated]
 
 
@@ -102,7 +102,7 @@ def _verdict(
 
 
 def _refutes(paper: LoadedPaper, statement: Statement, run: Result, claim: ClaimResult) -> bool:
-    """A run of the suite is a witness like any other, unless its bonus is scaled."""
+    """Whether a violation in a run of the suite refutes the statement, as a stored witness would."""
     assert claim.first_violation
     events = paper.catalogue.failure_events
     unlucky = claim.first_violation.after_failure_event
@@ -116,6 +116,9 @@ def _is_unlucky(claim: ClaimResult) -> bool:
 
 
 def _can_refute(paper: LoadedPaper, statement: Statement, kind: str) -> bool:
-    """With no failure events to say which runs are unlucky, one run cannot refute what is only likely."""
+    """Whether this kind of witness can refute the statement.
+
+    One run refutes a high-probability statement only if the paper's failure events show it was not unlucky.
+    """
     decidable = statement.nature != "likely" or bool(paper.catalogue.failure_events)
     return decidable and kind in REFUTED_BY[statement.nature]

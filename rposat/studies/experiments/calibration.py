@@ -31,7 +31,8 @@ from rposat.studies.experiments.measurement import Measurement
 from rposat.studies.experiments.repeats import MAX_RUNS, over_seeds, seeds_for, watched
 from rposat.trace import Settings, as_seed, whole_number
 
-# At the smallest sizes with transitions, this member exercises a bonus of the usual size by episode 8,000.
+# This MDP has the smallest sizes at which transitions matter. With an unscaled bonus, its claims are
+# exercised by episode 8,000.
 DEFAULT_MDP = "random:states=2,actions=2,horizon=2,seed=2"
 DEFAULT_EPISODES = 20_000
 ANY_EVENT = "any-event"

@@ -50,7 +50,7 @@ class Curve:
 
 @dataclass(frozen=True)
 class Worst(Estimate):
-    """Of each run's largest value. `episode` and `step` place it in the run where it was largest."""
+    """The mean over runs of each run's largest value. `episode` and `step` locate the largest of them all."""
 
     episode: int
     step: int
@@ -58,7 +58,10 @@ class Worst(Estimate):
 
 @dataclass(frozen=True)
 class Difference(Estimate):
-    """The agent less the paper's own, seed by seed. `share` is the mean over that one's."""
+    """The agent's measure minus that of the paper's own agent, paired by seed.
+
+    `share` is the mean difference divided by the mean for the paper's own agent.
+    """
 
     share: float | None
     verdict: Literal["better", "worse", "undecided", "identical"]
@@ -89,7 +92,10 @@ class Standing:
 
 @dataclass(frozen=True)
 class Standings(Measurement):
-    """`confidence` holds for each interval alone, but for the differences all together."""
+    """What `rposat.compare` found.
+
+    `confidence` holds for each interval alone, except that it holds jointly for the agents' differences.
+    """
 
     kind, observations = "compare", "runs"
 

@@ -39,15 +39,18 @@ def ladder(episodes: int) -> list[int]:
 
 
 def has_learnt(runs: Sequence[RunCurves], uniform_gap: float) -> bool:
-    """Runs of one length are past the linear phase if, in each, the policy moved in the first half, and if
-    their mean regret is at most half of the uniform policy's, which is `uniform_gap` an episode."""
+    """Whether these runs, all of one length, are past the phase in which regret grows linearly.
+
+    They are if each run's policy changed in its first half, and their mean regret is at most half of the
+    uniform policy's, which is `uniform_gap` an episode.
+    """
     K = runs[0].episodes
     moved = all(run.policy_moved is not None and run.policy_moved <= K / 2 for run in runs)
     return moved and bool(np.mean([run.regret[-1] for run in runs]) <= uniform_gap * K / 2)
 
 
 def fit_exponent(rungs: Sequence[Sequence[RunCurves]], uniform_gap: float, confidence: float) -> Exponent:
-    """`rungs` is [K][seed], with K rising."""
+    """Fit the exponent. `rungs[i][j]` is the run of the i-th shortest length K with the j-th seed."""
     lengths = tuple(runs[0].episodes for runs in rungs)
     linear = [index for index, runs in enumerate(rungs) if not has_learnt(runs, uniform_gap)]
     beyond = max(linear, default=-1) + 1

@@ -46,7 +46,7 @@ _BISECTIONS = ceil(log2(len(SCALES) + 1))
 
 
 class Played(NamedTuple):
-    """One run. One of the search stops when optimism fails, and then has no regret."""
+    """One run. A run of the search stage stops as soon as optimism fails, and its regret is then None."""
 
     stage: str
     scale: float
@@ -57,7 +57,10 @@ class Played(NamedTuple):
 
 @dataclass(frozen=True)
 class Probe:
-    """The runs at one scale: in how many optimism was never violated, and was exercised as well."""
+    """The runs at one scale. `unbroken` counts those that never violated optimism.
+
+    `held` counts those of them that also exercised it.
+    """
 
     scale: float
     unbroken: Frequency
@@ -248,8 +251,10 @@ class _Study:
         )
 
     def _search(self) -> tuple[Probe, ...]:
-        """It takes failures to thin out as the scale rises. A run that is not exercised has too much bonus,
-        not too little, so here it counts with those that held."""
+        """Bisect over the scales, assuming that optimism fails less often as the scale rises.
+
+        A run that never exercises optimism has too much bonus, so here it counts as a success.
+        """
         probes, short, enough = [], -1, len(SCALES)
         while enough - short > 1:
             middle = (short + enough) // 2

@@ -1,4 +1,4 @@
-"""Playing agents again and again, on seeds that depend on nothing but what each run is for."""
+"""Repeat runs over many seeds. Each seed depends only on the study, the user's seed and the run's number."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace

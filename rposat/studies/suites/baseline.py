@@ -163,7 +163,7 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
 
 
 class _Newer(InputError):
-    """Written by a later release, and so neither damaged nor ours to replace."""
+    """Raised for a baseline from a later release. It is not damaged, so an update must not replace it."""
 
 
 def _read(path: Path) -> Baseline:

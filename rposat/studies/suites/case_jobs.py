@@ -70,7 +70,7 @@ class LoadedCase:
             return run(self.mdp, agent=self.agent(), rng=seed, _snapshot_file=file, **options)
 
     def paper(self) -> LoadedPaper:
-        """Call this, and all that asks for it, while the case's code is importable."""
+        """Load the case's paper. Call this, and anything that calls it, inside `code.importable()`."""
         return _paper_of(self.case, self.folder, self.references)
 
     def agent(self) -> Agent:

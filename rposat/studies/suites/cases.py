@@ -97,7 +97,7 @@ def _seeds(entries: list[Any]) -> tuple[int, ...]:
 
 
 def _pairs(table: Any) -> tuple[tuple[str, Any], ...]:
-    """As pairs, so that a case can be a key."""
+    """Turn a table into pairs, so that the case is hashable."""
     if not (
         isinstance(table, dict) and all(isinstance(value, str | int | float) for value in table.values())
     ):
@@ -206,9 +206,9 @@ class Case(Table):
 
 
 def paper_key(paper: str | None, file: Path) -> dict[str, str]:
-    """What --paper adds to a TOML file.
+    """Return the key that --paper adds to a TOML file.
 
-    A path in the flag is relative to here, and in the file to the file.
+    A path in the flag is relative to the working folder, so it is rewritten to be relative to the file.
     """
     if paper is None:
         return {}

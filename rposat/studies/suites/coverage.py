@@ -11,7 +11,11 @@ Cases = Mapping[str, GateCase]
 
 
 def unexercised(cases: Cases, measured: Mapping[str, Measured], *, whole_suite: bool) -> Iterator[Change]:
-    """What a case itself requires, it must exercise. What a spec requires, any case of its program may."""
+    """Yield a change for each required claim that was not exercised.
+
+    A claim that a case itself requires must be exercised in that case. One that its spec requires may be
+    exercised in any case of the same agent.
+    """
     reported = set()
     for name, own in measured.items():
         case, program = cases[name], _program(cases[name], own)
@@ -69,12 +73,12 @@ def caveats(
 
 
 def _program(case: GateCase, measured: Measured) -> str:
-    """A trace is known by the agent that its trace.json names, and otherwise by its own path."""
+    """Name the agent of a case. A trace goes by the agent in its trace.json, or else by its own path."""
     return f"the recorded {measured.runs[0].agent}" if case.trace else _agent(case)
 
 
 def _agent(case: GateCase) -> str:
-    """What an agent exercises of one paper's claims says nothing of another's."""
+    """Name the agent with its paper, since exercising one paper's claims says nothing about another's."""
     return f"{case.agent} under {case.paper}" if case.agent and case.paper else case.agent_name
 
 
@@ -84,7 +88,10 @@ def _peers(name: str, cases: Cases, measured: Mapping[str, Measured]) -> list[st
 
 
 def _was_tested(claim: ClaimResult | None, case: GateCase) -> bool:
-    """The standard suite's small bonuses break optimism in any agent, which says nothing of this one."""
+    """Whether the case put the claim to the test.
+
+    A tolerated violation in the standard suite does not count: its small bonuses break optimism in any agent.
+    """
     if claim is None or (claim.tolerated and isinstance(case, StandardCase)):
         return False
     return claim.outcome in ("held", "violated")

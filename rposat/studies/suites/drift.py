@@ -12,7 +12,7 @@ from rposat.studies.suites.baseline import ROUNDING, CaseEntry, ClaimEntry, Meas
 USAGE_FLOOR = 1e-4
 REGRET_FLOOR = 1e-6  # for each step played
 
-# An update accepts a departure from the baseline. It never accepts these.
+# --update accepts a result that differs from the baseline, but never a change of these kinds.
 Fault = Literal["violation", "error", "unexercised", "unfinished", "cut-short"]
 Departure = Literal["new-violation", "lost", "disappeared", "drift", "new-case", "stale-exception"]
 

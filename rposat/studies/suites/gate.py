@@ -171,7 +171,7 @@ def _judged(
 
 
 def _violations(name: str, case: GateCase, measured: Measured) -> Iterator[Change]:
-    """From the runs alone, since no baseline excuses one. The earliest, the likely cause, is first."""
+    """Yield the violations, which no baseline excuses. The earliest is first, as it is the likely cause."""
     failing = [claim for claim in measured.claims.values() if claim.fails]
     for claim in sorted(failing, key=lambda one: one.first_violation.episode if one.first_violation else 0):
         if claim.id not in case.known_violations:

@@ -98,7 +98,7 @@ def _document(loaded: LoadedCase, rng: int) -> dict[str, Any]:
 
 
 def _names(points: list[Point]) -> list[str]:
-    """Each job by what sets it apart, and always its seed."""
+    """Name each job by its MDP, its agent, its seed, and the other keys that vary over the grid."""
     first = points[0].declared
     varying = {
         key for point in points for key in first | point.declared if point.declared.get(key) != first.get(key)

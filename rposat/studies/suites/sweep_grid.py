@@ -31,7 +31,7 @@ class Point:
 
     @cached_property
     def declared(self) -> dict[str, Any]:
-        """Without its defaults, so that writing one out, or leaving it out, gives the same job."""
+        """The keys that differ from their defaults, so that writing a default out gives the same job."""
         defaults = {name: getattr(Settings(1), name, False) for name in FLAGGED}
         keys = self.case.declared().items()
         own = {key: value for key, value in keys if key != "seeds" and value != defaults.get(key)}
@@ -43,9 +43,10 @@ class Point:
 
     @property
     def rng(self) -> int:
-        """From what is played, by name: not from its place in the grid, nor from what the files hold.
+        """The job's seed, which is a hash of the keys that decide what is played.
 
-        It has 48 bits, which a spreadsheet keeps whole.
+        Reordering the grid, or editing a file that it names, does not change the seed. It has 48 bits, so a
+        spreadsheet does not round it.
         """
         played = {key: value for key, value in self.declared.items() if key not in _CHECKED_NOT_PLAYED}
         return int(digest(json.dumps(played, sort_keys=True))[:12], 16)
