@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.core.errors import NumbaError
 
-from rposat.agents.simulator import World, draw_luck, rollout
+from rposat.agents.simulator import Environment, draw_uniforms, rollout
 from rposat.compiled import inlined, kernel
 from rposat.errors import InputError
 from rposat.files import located
@@ -132,7 +132,7 @@ class CompiledAgent:
         """Episodes start.episode + 1, …, K, in blocks of `block_size`."""
         if start.episode and not self.restores:
             raise InputError("The agent cannot start from a snapshot.")
-        learner, world = self._learner(start, settings), World.of(mdp)
+        learner, environment = self._learner(start, settings), Environment.of(mdp)
         before = ["policy", *(one.name for one in self.quantities if one.before)]
         views = self._views(learner, start.shape)
         names = sorted(views, key=lambda name: name not in before)
@@ -142,13 +142,15 @@ class CompiledAgent:
         loop = _episode_loop(self.learn, self.plan, self.reveal, self.is_full, self.maximises, early)
         for done in range(start.episode, settings.episodes, block_size):
             B = min(block_size, settings.episodes - done)
-            luck, played = draw_luck(rng, mdp.horizon, B), Trajectories.empty(mdp.horizon, B)
+            uniform_draws, played = draw_uniforms(rng, mdp.horizon, B), Trajectories.empty(mdp.horizon, B)
             seen = Rewarded(*played[:2], np.empty_like(played.costs)) if self.maximises else played
             arrays = {name: np.empty((*views[name].shape, B)) for name in names}
             out, reached = tuple(array.reshape(-1, B) for array in arrays.values()), 0
             try:
                 while (
-                    reached := loop(world, learner, live, recent, luck, played, seen, out, done, reached)
+                    reached := loop(
+                        environment, learner, live, recent, uniform_draws, played, seen, out, done, reached
+                    )
                 ) < B:
                     learner = learner.with_larger_pool()
             except NumbaError as error:
@@ -188,11 +190,11 @@ def _episode_loop(learn: Any, plan: Any, reveal: Any, is_full: Any, maximises: b
     """
 
     def play_episodes(
-        world: World,
+        environment: Environment,
         learner: Any,
         live: Tables,
         recent: Tables,
-        luck: np.ndarray,
+        uniform_draws: np.ndarray,
         played: Trajectories,
         seen: Any,
         out: Tables,
@@ -200,23 +202,23 @@ def _episode_loop(learn: Any, plan: Any, reveal: Any, is_full: Any, maximises: b
         begin: int,
     ) -> int:
         """From column `begin`. Returns the column reached: short of B if the learner is full."""
-        for t in range(begin, len(luck)):
+        for t in range(begin, len(uniform_draws)):
             if is_full(learner):
                 return t
             plan(learner)
-            rollout(world, learner.policy, luck, played, t)
+            rollout(environment, learner.policy, uniform_draws, played, t)
             if maximises:
                 for h in range(len(played.costs)):
                     seen[2][h, t] = 1 - played.costs[h, t]
             for index in range(early):
                 record(live[index], recent[index], t)
-            reveal(learner, world.costs)
+            reveal(learner, environment.costs)
             learn(learner, seen, t, done + t + 1)
             for index in range(early, len(live)):
                 record(live[index], recent[index], t)
-            if (t + 1) % _GATHERED == 0 or t + 1 == len(luck):
+            if (t + 1) % _GATHERED == 0 or t + 1 == len(uniform_draws):
                 for index in range(len(out)):
                     flush(recent[index], out[index], t)
-        return len(luck)
+        return len(uniform_draws)
 
     return kernel(play_episodes)

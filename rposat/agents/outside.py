@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rposat.agents.seeding import GlobalDraws
-from rposat.agents.simulator import World, draw_luck, rollout
+from rposat.agents.simulator import Environment, draw_uniforms, rollout
 from rposat.compiled import kernel
 from rposat.errors import InputError
 from rposat.mdp import MDP
@@ -57,20 +57,23 @@ class Outside:
             if start.episode:
                 state = start.in_rewards() if self.maximises else start
                 _called("Before the first episode", "restore", _member(agent, "restore"), deepcopy(state))
-        game = _Game(agent, World.of(mdp), shapes_reported(agent, self.quantities, start.shape), self)
+        game = _Game(agent, Environment.of(mdp), shapes_reported(agent, self.quantities, start.shape), self)
         done = start.episode
         while done < last:
             # Short blocks at first, so that Ctrl-C finds outcomes even if the agent is slow.
             size = min(block_size, last - done, max(8, (done - start.episode) // 2))
             with draws.lent():
-                block = game.play(draw_luck(rng, H, size), done)
+                block = game.play(draw_uniforms(rng, H, size), done)
             done += size
             yield reported.values_in_costs(block) if self.maximises else block
 
 
 class _Game:
-    def __init__(self, agent: Any, world: World, shapes: dict[str, reported.Shape], player: Outside) -> None:
-        self.agent, self.world, self.shapes, self.maximises = agent, world, shapes, player.maximises
+    def __init__(
+        self, agent: Any, environment: Environment, shapes: dict[str, reported.Shape], player: Outside
+    ) -> None:
+        self.agent, self.environment = agent, environment
+        self.shapes, self.maximises = shapes, player.maximises
         self.update = _member(agent, "update")
         self.required = ("policy", "q", "v", *exposed(agent))
         self.asked = [one.name for one in player.quantities]
@@ -94,17 +97,17 @@ class _Game:
         ]
         return [name for name in names if name not in absent]
 
-    def play(self, luck: np.ndarray, done: int) -> Block:
-        played = Trajectories.empty(self.shapes["actions"][0], len(luck))
-        tables = {name: np.empty((len(luck), *self.shapes[name])) for name in self.tables}
+    def play(self, uniform_draws: np.ndarray, done: int) -> Block:
+        played = Trajectories.empty(self.shapes["actions"][0], len(uniform_draws))
+        tables = {name: np.empty((len(uniform_draws), *self.shapes[name])) for name in self.tables}
         states, actions, costs = (array.T for array in played)
         policy, read = tables["policy"], self.read
-        for t in range(len(luck)):
+        for t in range(len(uniform_draws)):
             try:
                 policy[t] = read("policy")
                 for name in self.early:
                     tables[name][t] = read(name)
-                _play_episode(self.world, policy[t], luck, played, t)
+                _play_episode(self.environment, policy[t], uniform_draws, played, t)
                 self.update(
                     states[t].copy(), actions[t].copy(), 1 - costs[t] if self.maximises else costs[t].copy()
                 )
@@ -133,8 +136,10 @@ class _Game:
 
 
 @kernel
-def _play_episode(world: World, policy: np.ndarray, luck: np.ndarray, played: Trajectories, t: int) -> None:
-    rollout(world, policy, luck, played, t)
+def _play_episode(
+    environment: Environment, policy: np.ndarray, uniform_draws: np.ndarray, played: Trajectories, t: int
+) -> None:
+    rollout(environment, policy, uniform_draws, played, t)
 
 
 def _member(agent: Any, name: str) -> Any:

@@ -9,7 +9,7 @@ from rposat.mdp import MDP
 from rposat.trace import Trajectories
 
 
-class World(NamedTuple):
+class Environment(NamedTuple):
     """The true MDP as compiled code reads it. It is handed to `rollout`, never to a learner."""
 
     start: np.ndarray
@@ -22,7 +22,7 @@ class World(NamedTuple):
     bernoulli: bool
 
     @classmethod
-    def of(cls, mdp: MDP) -> "World":
+    def of(cls, mdp: MDP) -> "Environment":
         table = mdp.successors
         costs = np.array(mdp.costs, order="C")
         rows_per_step = mdp.states * mdp.actions if table.layers > 1 else 0
@@ -38,7 +38,7 @@ class World(NamedTuple):
         )
 
 
-def draw_luck(rng: np.random.Generator, horizon: int, episodes: int) -> np.ndarray:
+def draw_uniforms(rng: np.random.Generator, horizon: int, episodes: int) -> np.ndarray:
     """Draw the uniform numbers [B,3H+1] that decide the start, actions, transitions and costs of B episodes.
 
     Every episode takes the same number of draws, so a run does not depend on how it is cut into blocks.
@@ -47,31 +47,40 @@ def draw_luck(rng: np.random.Generator, horizon: int, episodes: int) -> np.ndarr
 
 
 @inlined
-def pick(weights: np.ndarray, begin: int, end: int, luck: float) -> int:
+def pick(weights: np.ndarray, begin: int, end: int, draw: float) -> int:
     """Sample an index from begin to end−1 by inverting the distribution function. It skips weights of 0."""
     chosen = begin
     for index in range(begin, end):
         if weights[index] > 0:
             chosen = index
-            luck -= weights[index]
-            if luck < 0:
+            draw -= weights[index]
+            if draw < 0:
                 break
     return chosen
 
 
 @inlined
-def rollout(world: World, policy: np.ndarray, luck: np.ndarray, played: Trajectories, t: int) -> None:
-    """Play `policy` [H,S,A] with row t of `luck`, into column t of `played`."""
+def rollout(
+    environment: Environment, policy: np.ndarray, uniform_draws: np.ndarray, played: Trajectories, t: int
+) -> None:
+    """Play `policy` [H,S,A] with row t of `uniform_draws`, into column t of `played`."""
     H, S, A = policy.shape
-    s = pick(world.start, world.first_start, S, luck[t, 3 * H])
+    s = pick(environment.start, environment.first_start, S, uniform_draws[t, 3 * H])
     played.states[0, t] = s
     for h in range(H):
-        a = pick(policy[h, s], 0, A, luck[t, 3 * h])
-        mean_cost = world.costs[h, s, a]
-        row = h * world.rows_per_step + s * A + a
-        s = world.targets[
-            pick(world.probabilities, world.offsets[row], world.offsets[row + 1], luck[t, 3 * h + 1])
+        a = pick(policy[h, s], 0, A, uniform_draws[t, 3 * h])
+        mean_cost = environment.costs[h, s, a]
+        row = h * environment.rows_per_step + s * A + a
+        s = environment.targets[
+            pick(
+                environment.probabilities,
+                environment.offsets[row],
+                environment.offsets[row + 1],
+                uniform_draws[t, 3 * h + 1],
+            )
         ]
         played.actions[h, t] = a
-        played.costs[h, t] = 1.0 * (luck[t, 3 * h + 2] < mean_cost) if world.bernoulli else mean_cost
+        played.costs[h, t] = (
+            1.0 * (uniform_draws[t, 3 * h + 2] < mean_cost) if environment.bernoulli else mean_cost
+        )
         played.states[h + 1, t] = s
