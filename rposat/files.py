@@ -46,6 +46,16 @@ def write_whole(path: StrPath) -> Iterator[BinaryIO]:
             partial.unlink()
 
 
+def refuse_unwritable(path: StrPath) -> None:
+    """Find out now, and not after a long run. The file is left as it is."""
+    with suppress(_TriedOnly), write_whole(path):
+        raise _TriedOnly
+
+
+class _TriedOnly(Exception):
+    pass
+
+
 def refuse_unrelated(path: StrPath, what: str, is_ours: Callable[[], bool]) -> None:
     """Refuse to write `what` over a file of another kind. One that cannot be read is of another kind."""
     if not os.path.isfile(path) or not os.path.getsize(path):  # noqa: PTH113, PTH202 (False for a bad name)
@@ -76,6 +86,8 @@ def write_text(path: StrPath, text: str) -> None:
 
 
 def check_format(version: object, known: int) -> None:
+    with suppress(InputError):
+        version = integer("format", version)
     if version != known:
         advice = " Upgrade rposat to read it." if isinstance(version, int) and version > known else ""
         raise InputError(f"This is format {version!r:.40}, and this rposat reads format {known}.{advice}")

@@ -1,14 +1,16 @@
-"""Reading .npz files that may be damaged or oversized. Headers are checked before any data is read."""
+"""Reading an .npz file, or a folder of .npy files. Headers are checked before any data is read."""
 
 import io
 import math
+import os
 import shutil
 import tempfile
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Any, NamedTuple
@@ -23,7 +25,7 @@ MAX_ARRAY_BYTES = 2 * 2**30
 
 _MAX_HEADER_BYTES = 2**14
 _SLAB_BYTES = 2**22
-_DEFLATE_RATIO = 1032  # The most that deflate can compress.
+_RATIOS = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1032}  # The most that each can compress.
 # What zipfile and NumPy raise on a damaged archive. RuntimeError is for an encrypted one.
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -54,16 +56,30 @@ class ArrayHeader(NamedTuple):
         return self.size * self.dtype.itemsize
 
 
+class _Member(NamedTuple):
+    """An array's file. `size` is the most bytes that it can hold, whatever its header says."""
+
+    open: Callable[[], IO[Any]]
+    size: int
+
+
 def npz_names(path: StrPath) -> list[str]:
-    with _archive(path) as archive:
-        return _array_names(path, archive)
+    with _archive(path) as members:
+        return list(members)
 
 
 def read_npz_headers(path: StrPath, names: Iterable[str] | None = None) -> dict[str, ArrayHeader]:
     """The header of each array, checked against the bytes that the file holds. No data is read."""
-    with _archive(path) as archive:
-        names = _array_names(path, archive) if names is None else names
-        return {name: _read_header(path, archive, name) for name in names}
+    with _archive(path) as members:
+        return {name: _read_header(path, members, name) for name in (members if names is None else names)}
+
+
+def files_ending(folder: Path, suffix: str) -> list[Path]:
+    """A leading dot is for the hidden companions that macOS puts beside files."""
+    with reading(folder):
+        return sorted(
+            path for path in folder.iterdir() if path.suffix.lower() == suffix and path.name[0] != "."
+        )
 
 
 def read_npz(
@@ -78,20 +94,20 @@ def read_npz(
     if total > max_bytes:
         raise InputError(f"{path} unpacks to {total:,} bytes; the limit is {max_bytes:,}.")
     arrays = {}
-    with _archive(path) as archive:
+    with _archive(path) as members:
         for name in headers:
-            with archive.open(f"{name}.npy") as member:
+            with members[name].open() as member:
                 arrays[name] = npy.read_array(member, allow_pickle=False)
     return arrays
 
 
 def stream_npz(path: StrPath, names: Iterable[str], rows: int) -> Iterator[dict[str, np.ndarray]]:
     """The arrays called `names`, `rows` of their first axis at a time, in memory that follows `rows`."""
-    with _archive(path) as archive, ExitStack() as stack:
+    with _archive(path) as members, ExitStack() as stack:
         streams = {}
         for name in names:
-            header = _read_header(path, archive, name)
-            member = stack.enter_context(archive.open(f"{name}.npy"))
+            header = _read_header(path, members, name)
+            member = stack.enter_context(members[name].open())
             _parse_header(member)
             read = _fortran_rows if header.fortran_order else _c_rows
             streams[name] = stack.enter_context(closing(read(member, header, rows)))
@@ -145,42 +161,68 @@ def _unpacked(member: IO[bytes]) -> Iterator[Any]:
 
 
 @contextmanager
-def _archive(path: StrPath) -> Iterator[zipfile.ZipFile]:
+def _archive(path: StrPath) -> Iterator[dict[str, _Member]]:
+    is_folder = os.path.isdir(path)  # noqa: PTH112 (False for a bad name)
     try:
-        with reading(path), zipfile.ZipFile(path) as archive:
-            yield archive
+        with reading(path), ExitStack() as stack:
+            found = [
+                *(
+                    _files(Path(path))
+                    if is_folder
+                    else _zipped(path, stack.enter_context(zipfile.ZipFile(path)))
+                )
+            ]
+            for name, count in Counter(name for name, _ in found).items():
+                if count > 1:  # NumPy would silently read the last.
+                    raise InputError(f"{path} has {count} arrays called {name!r}. Was it appended to?")
+            yield dict(found)
     except InputError:
         raise
     except _DAMAGE as error:
         raise InputError(f"{path} is truncated, damaged or not an .npz file ({error}).") from None
 
 
-def _array_names(path: StrPath, archive: zipfile.ZipFile) -> list[str]:
-    names = Counter(name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy"))
-    for name, count in names.items():
-        if count > 1:  # NumPy would silently read the last.
-            raise InputError(f"{path} has {count} arrays called {name!r}. Was it appended to?")
-    return list(names)
+def _files(folder: Path) -> Iterator[tuple[str, _Member]]:
+    for file in filter(Path.is_file, files_ending(folder, ".npy")):
+        yield file.stem, _Member(partial(file.open, "rb"), file.stat().st_size)
 
 
-def _read_header(path: StrPath, archive: zipfile.ZipFile, name: str) -> ArrayHeader:
-    try:
-        info = archive.getinfo(f"{name}.npy")
-    except KeyError:
-        raise InputError(f"{path} has no array {name!r}.") from None
-    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise InputError(f"{path}: array {name!r} is compressed in a way that NumPy does not write.")
-    with archive.open(info) as member:
+def _zipped(path: StrPath, archive: zipfile.ZipFile) -> Iterator[tuple[str, _Member]]:
+    def opened(info: zipfile.ZipInfo) -> IO[bytes]:
+        if info.compress_type not in _RATIOS:
+            name = info.filename.removesuffix(".npy")
+            raise InputError(f"{path}: array {name!r} is compressed in a way that NumPy does not write.")
+        return archive.open(info)
+
+    def is_array(info: zipfile.ZipInfo) -> bool:
+        with suppress(*_DAMAGE), opened(info) as member:
+            return member.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX
+        return False
+
+    for info in archive.infolist():
+        if info.filename.endswith(".npy") or is_array(info):  # np.load takes an array under any name
+            # The zip directory can lie as well as the header, but not about the size of the whole file.
+            size = min(info.file_size, _RATIOS.get(info.compress_type, 1) * Path(path).stat().st_size)
+            yield info.filename.removesuffix(".npy"), _Member(partial(opened, info), size)
+
+
+def _read_header(path: StrPath, members: dict[str, _Member], name: str) -> ArrayHeader:
+    if name not in members:
+        raise InputError(f"{path} has no array {name!r}.")
+    with members[name].open() as member:
         opening = io.BytesIO(member.read(_MAX_HEADER_BYTES))  # A header states its own length, too.
-    header, begins = _parse_header(opening), opening.tell()
+    try:
+        header, begins = _parse_header(opening), opening.tell()
+    except _DAMAGE as error:
+        raise InputError(
+            f"{path}: array {name!r} is truncated, damaged or not in NPY format ({error})."
+        ) from None
     if header.dtype.hasobject:
         raise InputError(
             f"{path}: array {name!r} holds Python objects, which are not safe to read. "
             "Save it as a rectangular array of numbers."
         )
-    # The zip directory can lie as well as the header, but not about the size of the whole file.
-    ratio = 1 if info.compress_type == zipfile.ZIP_STORED else _DEFLATE_RATIO
-    held = min(info.file_size, ratio * Path(path).stat().st_size) - begins
+    held = members[name].size - begins
     if header.nbytes != held or header.dtype.itemsize == 0 or any(not 0 <= n < 2**63 for n in header.shape):
         raise InputError(
             f"{path}: array {name!r} claims shape {list(header.shape)} of {header.dtype}, "

@@ -44,7 +44,4 @@ class Agent:
 
     @property
     def can_restore(self) -> bool:
-        if isinstance(self.play, CompiledAgent):
-            return self.play.restores
-        factory = self.play.factory
-        return getattr(getattr(factory, "func", factory), "restore", None) is not None  # through a partial
+        return self.play.restores

@@ -1,13 +1,17 @@
 """Playing an agent that somebody else wrote. What it reports is copied, so it may reuse its arrays."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from rposat.agents.process import Process
+from rposat.agents.program import Conversation, Program
 from rposat.agents.seeding import GlobalDraws
 from rposat.agents.simulator import Environment, draw_uniforms, rollout
 from rposat.compiled import kernel
@@ -27,33 +31,50 @@ _CALLS = {
 
 @dataclass(frozen=True)
 class Outside:
-    """Plays an agent that is written as a Python class.
+    """Plays an agent that is written as a Python class, or is a program.
 
-    source        the class, or where to load it from
+    source        the class, where to load it from, or the program
     maximises     the agent receives the rewards 1 − c in place of costs
     seed          seeds the agent's own draws
     last_episode  ends the run before episode K
     """
 
-    source: Callable[..., Any] | Reference
+    source: Callable[..., Any] | Reference | Program
     maximises: bool = False
     seed: int = 0
     last_episode: int | None = None
     quantities: tuple[Quantity, ...] = field(default=(), compare=False)
 
     @property
-    def factory(self) -> Callable[..., Any]:
-        return self.source.load() if isinstance(self.source, Reference) else self.source
+    def restores(self) -> bool:
+        if isinstance(self.source, Program):
+            return self.source.restores
+        factory = _loaded(self.source)
+        return getattr(getattr(factory, "func", factory), "restore", None) is not None  # through a partial
 
-    def __call__(
-        self, mdp: MDP, settings: Settings, start: Snapshot, rng: np.random.Generator, block_size: int
+    def __call__(self, *run: Any) -> Iterator[Block]:
+        """It takes the arguments of `_blocks` after the first."""
+        if isinstance(self.source, Program):
+            with closing(Process(self.source.words)) as process:
+                yield from self._blocks(partial(Conversation, process, self.quantities), *run)
+        else:
+            yield from self._blocks(_loaded(self.source), *run)
+
+    def _blocks(
+        self,
+        factory: Callable[..., Any],
+        mdp: MDP,
+        settings: Settings,
+        start: Snapshot,
+        rng: np.random.Generator,
+        block_size: int,
     ) -> Iterator[Block]:
         H, S, A = start.shape
         draws, last = GlobalDraws(self.seed), self.last_episode or settings.episodes
         # A child of the seed, so that the agent's draws are independent of the simulator's.
         offered = settings.offering(np.random.default_rng(self.seed).spawn(1)[0])
         with draws.lent():
-            agent = _called("Before the first episode", "__init__", self.factory, S, A, H, offered)
+            agent = _called("Before the first episode", "__init__", factory, S, A, H, offered)
             if start.episode:
                 state = start.in_rewards() if self.maximises else start
                 _called("Before the first episode", "restore", _member(agent, "restore"), deepcopy(state))
@@ -66,6 +87,10 @@ class Outside:
                 block = game.play(draw_uniforms(rng, H, size), done)
             done += size
             yield reported.values_in_costs(block) if self.maximises else block
+
+
+def _loaded(source: Callable[..., Any] | Reference) -> Callable[..., Any]:
+    return source.load() if isinstance(source, Reference) else source
 
 
 class _Game:

@@ -3,8 +3,9 @@
 import io
 import re
 import sys
+import traceback
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -50,6 +51,12 @@ def _example(command: Callable[..., None], arguments: str) -> str:
 
 
 class _ByJob(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (EOFError, BrokenPipeError) as error:  # click would exit with 1, the code for a violation
+            raise RuntimeError(repr(error)) from error
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for job, commands in JOBS.items():
             with formatter.section(job):
@@ -63,7 +70,7 @@ app = typer.Typer(
     help="Check a paper on tabular RL, and your implementation of it, on exactly solved MDPs. "
     f"The paper is {DEFAULT_PAPER}, unless --paper names another.",
     epilog="Exit codes: 0 all is well; 1 a violation or a changed verdict; 2 bad input; "
-    "3 inconclusive, since a required claim was not put to the test.",
+    "3 inconclusive, since a required claim was not put to the test; 4 rposat itself failed.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -75,6 +82,24 @@ for commands in JOBS.values():
         app.command(epilog=f"\b\nExample: {_example(command, arguments)}")(command)
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"rposat {version('rposat')}, with NumPy {version('numpy')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    pass
+
+
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that cannot show √ or π
@@ -83,3 +108,14 @@ def main(arguments: list[str] | None = None) -> None:
     except InputError as error:
         print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         sys.exit(2)
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = "ran out of memory" if isinstance(error, MemoryError) else "failed"
+        print(
+            printable(
+                f"Error: rposat itself {cause}, so this is no verdict. {type(error).__name__}: {error}"
+            ),
+            printable(f"(at {place.filename}, line {place.lineno}, in {place.name})"),
+            file=sys.stderr,
+        )
+        sys.exit(4)

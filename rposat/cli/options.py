@@ -37,7 +37,7 @@ Agent = Annotated[
     Option(
         "--agent",
         metavar="AGENT",
-        help="One of the paper's; PAPER/NAME; module:Class; or file.py:Class.",
+        help="One of the paper's; PAPER/NAME; module:Class; file.py:Class; or exec:COMMAND, for a program.",
     ),
 ]
 Paper = Annotated[
@@ -92,7 +92,12 @@ Shown = TypeVar("Shown", bound=Outcome)
 
 
 def print_json(document: dict[str, Any]) -> None:
-    print(json.dumps(document, indent=2, allow_nan=False))
+    from rposat.report.console import console
+
+    try:
+        print(json.dumps(document, indent=2, allow_nan=False), flush=True)
+    except BrokenPipeError:
+        console().on_broken_pipe()
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Commands about one MDP."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from typer import Argument, Option
 
 from rposat.cli import options
 from rposat.cli.options import finish, print_json
-from rposat.errors import InputError
+from rposat.errors import InputError, printable
 
 
 def solve(
@@ -106,7 +107,9 @@ def run(
 
 
 def check(
-    trace: Annotated[Path, Argument(metavar="TRACE", help="An .npz file, or a folder of them.")],
+    trace: Annotated[
+        Path, Argument(metavar="TRACE", help="An .npz file, or a folder of .npz or .npy files.")
+    ],
     mdp: Annotated[
         str | None,
         Option("--mdp", metavar="MDP", help="What it was played on, if its trace.json does not say."),
@@ -171,6 +174,7 @@ def check(
 def _judge(play: Callable[..., Any], paper: Any, as_json: bool, out: Path | None, verbose: bool) -> None:
     """With no `paper`, it is the installed one that the trace names."""
     from rposat.report.console import progress_bar
+    from rposat.report.folder import has_whole_results
     from rposat.report.run import show_result
     from rposat.running.interrupts import Interrupted
 
@@ -180,6 +184,9 @@ def _judge(play: Callable[..., Any], paper: Any, as_json: bool, out: Path | None
             result = play(curves=out is not None, progress=progress)
     except Interrupted as interruption:
         result = interruption.result
+        if out and has_whole_results(out):
+            print(printable(f"The complete results in {out} were left as they are."), file=sys.stderr)
+            out = None
     paper = paper or options.chosen_paper(result.paper)
     finish(result, partial(show_result, paper=paper, verbose=verbose), as_json, out, paper)
 
@@ -190,7 +197,9 @@ def snapshot(
         str | None,
         Option(metavar="K", help="Up to 1e18. By default the paper chooses."),
     ] = None,
-    out: Annotated[Path, Option(metavar="FILE", help="The .npz file to write.")] = Path("snapshot.npz"),
+    out: Annotated[Path, Option(metavar="FILE", help="The .npz or .json file to write.")] = Path(
+        "snapshot.npz"
+    ),
     counts: Annotated[
         str,
         Option(

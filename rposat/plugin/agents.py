@@ -8,6 +8,7 @@ from typing import Any
 from rposat.agents.agent import Agent
 from rposat.agents.loop import CompiledAgent
 from rposat.agents.outside import Outside
+from rposat.agents.program import PREFIX, Program
 from rposat.claims.common import OPTIMISTIC
 from rposat.errors import InputError, unknown
 from rposat.plugin.load import AnyPaper, load_paper
@@ -91,7 +92,9 @@ def _shipped(name: str, paper: LoadedPaper) -> Agent:
     if name in paper.mutants:
         found = paper.shipped(name, paper.mutants[name].agent)
         return replace(found, spec=paper.mutants[name].options.get("spec", found.spec))
-    raise InputError(f"{unknown('agent', name, paper.agents)} Your own is module:Class or file.py:Class.")
+    raise InputError(
+        f"{unknown('agent', name, paper.agents)} Your own is module:Class, file.py:Class or exec:COMMAND."
+    )
 
 
 def _as_seen_from(paper: LoadedPaper, agent: Agent) -> Agent:
@@ -110,6 +113,8 @@ def _users(agent: AnyAgent) -> Agent:
         return Agent("agent", agent)
     if not isinstance(agent, str):
         return Agent(getattr(agent, "__name__", "agent"), Outside(_checked(agent)), words=_words_for(agent))
+    if agent.startswith(PREFIX):
+        return Agent(agent, Outside(Program.of(agent)), words=("--agent", agent))
     reference = Reference.of(agent)
     loaded = reference.load()
     found = replace(

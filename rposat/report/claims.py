@@ -68,7 +68,8 @@ def show_violations(claims: Iterable[ClaimResult], paper: LoadedPaper, in_reward
         known = paper.catalogue.claims.get(claim.id)
         statement = f": {known.worded(known.statement, in_rewards)}" if known else ""
         say(f"{claim.id} is violated{statement}", "bold" if claim.tolerated else "bold red")
-        say("\n".join(filter(None, [claim.reason, violation.describe()])), indent=2)
+        line = f"This is line {known.line} of the algorithm." if known and known.line else ""
+        say("\n".join(filter(None, [line, claim.reason, violation.describe()])), indent=2)
 
 
 def show_remarks(outcome: object, paper: LoadedPaper) -> None:

@@ -30,8 +30,14 @@ COLOURS = {
 _WIDEST = 120
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """A reader such as `head` has left. The command goes on, to write its files and give its verdict."""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 def console(*, stderr: bool = False) -> Console:
-    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    made = _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     made.width = min(made.width, _WIDEST) if made.is_terminal else _WIDEST
     return made
 

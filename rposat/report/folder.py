@@ -8,8 +8,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
-from rposat.errors import printable
-from rposat.files import is_json_with, make_folder, reading, refuse_unrelated, write_text, write_whole
+from rposat.errors import InputError, printable
+from rposat.files import (
+    is_json_with,
+    make_folder,
+    read_json,
+    reading,
+    refuse_unrelated,
+    refuse_unwritable,
+    write_text,
+    write_whole,
+)
 from rposat.report import junit
 from rposat.report.page.saved_figures import CREATOR, FigureKind, figures_in, is_untouched, sealed
 
@@ -34,6 +43,14 @@ def prepare_folder(folder: Path) -> None:
     refuse_unrelated(results, "results of rposat", lambda: is_json_with(results, "format", "document"))
     refuse_unrelated(tests, "a JUnit report of rposat", lambda: junit.is_ours(tests))
     _refuse_unless_page(folder / PAGE)
+    for name in (RESULTS, JUNIT, PAGE):
+        refuse_unwritable(folder / name)
+
+
+def has_whole_results(folder: Path) -> bool:
+    with suppress(InputError):
+        return not read_json(folder / RESULTS).get("partial")
+    return False
 
 
 def write_folder(document: dict[str, Any], folder: Path, paper: "LoadedPaper | None" = None) -> None:

@@ -16,7 +16,7 @@ from rposat.files import StrPath, located
 from rposat.mdp import MDP, load_mdp
 from rposat.plugin.load import AnyPaper, load_paper, stored_paper
 from rposat.running.commands import command, mdp_words, selection_words, setting_words
-from rposat.running.judge import Progress, judge
+from rposat.running.judge import Progress, judge, with_advice
 from rposat.running.next_run import with_next_step
 from rposat.running.result import Result
 from rposat.running.trial import Trial, settings_of, start_of
@@ -140,7 +140,8 @@ def check(
     blocks = partial(stored.blocks, episodes_per_block(model.costs.size), start.episode)
     result = judge(trial, blocks(), curves=curves, progress=progress)
     if result.failed and (hints := paper.extra("hints")):
-        result = hints(result, trial, blocks, guessed_length=episodes is None and manifest.settings is None)
+        guessed = episodes is None and manifest.settings is None
+        result = with_advice(result, partial(hints, guessed_length=guessed), trial, blocks)
     notices = (*result.notices, *stored.notices, *_notices(result, last, blocks))
     # An unfinished recording can show a violation but, like an interrupted run, it cannot pass.
     result = replace(

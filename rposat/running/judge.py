@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import replace
+from typing import Any
 
 from rposat.claims.monitor import Monitor
 from rposat.claims.selection import narrowings
@@ -36,11 +37,21 @@ def judge(
             if progress:
                 progress(monitor.history.episode - first, total)
         result, review = _result(trial, monitor, kept_curves(), partial=False), trial.paper.extra("review")
-        return review(result, trial, monitor, advise) if review else result
+        return with_advice(result, review, trial, monitor, advise) if review else result
     except KeyboardInterrupt:
         if monitor.history.episode == first:
             raise
         raise Interrupted(_result(trial, monitor, kept_curves(), partial=True)) from None
+
+
+def with_advice(result: Result, advise: Callable[..., Result], *arguments: Any) -> Result:
+    """The verdict is known by now, so advice that cannot be finished must not lose it."""
+    try:
+        return advise(result, *arguments)
+    except MemoryError:
+        return replace(result, notices=(*result.notices, "There was too little memory to work out advice."))
+    except KeyboardInterrupt:
+        raise Interrupted(replace(result, partial=True)) from None
 
 
 def _monitor(trial: Trial, curves: bool) -> tuple[Monitor, Callable[[], Curves | None]]:

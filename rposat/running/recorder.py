@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from types import TracebackType
@@ -24,14 +25,26 @@ from rposat.files import (
 )
 from rposat.mdp import MDP, load_mdp, to_document
 from rposat.plugin.load import AnyPaper, load_paper
+from rposat.running.interrupts import interrupt_deferred
 from rposat.trace import reported
 from rposat.trace.block import Block
-from rposat.trace.manifest import FORMAT, MANIFEST
+from rposat.trace.manifest import FORMAT, MANIFEST, UNFINISHED
 from rposat.trace.parts import npz_files
 from rposat.trace.settings import Settings, as_seed, whole_number
 from rposat.trace.snapshot import Snapshot
 
 SNAPSHOT = "snapshot.npz"
+_ALWAYS_RECORDED = (
+    "format",
+    "recorded",
+    "agent",
+    "seed",
+    "spec",
+    "settings",
+    "single_precision",
+    "snapshot",
+    "mdp",
+)
 _FILE_BYTES = 2**24
 _PART = re.compile(r"part-[0-9]{6,}\.npz")
 
@@ -94,13 +107,14 @@ class Recorder:
         self._buffers: dict[str, np.ndarray] = {}
         self._start = snapshot.episode if snapshot else 0
         self._waiting = self._files = self._episodes = 0
-        declared: dict[str, Any] = (
-            {} if stop_after is None else {"stop_after": whole_number("stop_after", stop_after)}
-        )
-        declared |= {} if paper is None else {"paper": load_paper(paper).id}
-        self._clear_folder()
-        # Add the optional keys only now: _clear_folder recognises a recording by the keys that all have.
-        self._manifest |= declared
+        if stop_after is not None:
+            self._manifest["stop_after"] = whole_number("stop_after", stop_after)
+        if paper is not None:
+            self._manifest["paper"] = load_paper(paper).id
+        make_folder(self._folder)
+        with _replacing_files():
+            for file in _recorded_files(self._folder):
+                file.unlink()
         self._write_manifest()
         if snapshot:
             snapshot.save(self._folder / SNAPSHOT)
@@ -216,26 +230,58 @@ class Recorder:
                 np.savez(file, **arrays)
             self._waiting, self._files = 0, self._files + 1
 
-    def _clear_folder(self) -> None:
-        make_folder(self._folder)
-        path = self._folder / MANIFEST
-        refuse_unrelated(path, "that of a recording", lambda: is_json_with(path, *self._manifest))
-        earlier = read_json(path) if path.is_file() and path.stat().st_size else None
-        found = npz_files(self._folder)
-        for file in found:
-            if not (earlier and (_PART.fullmatch(file.name) or file.name == earlier["snapshot"] == SNAPSHOT)):
-                raise InputError(
-                    f"{file} is not part of an earlier recording, and was left alone. "
-                    "Record to a folder without .npz files."
-                )
-        try:
-            for file in found:
-                file.unlink()
-        except OSError as error:
-            raise InputError(f"Cannot replace {error.filename}: {error.strerror}.") from error
-
     def _write_manifest(self) -> None:
         write_text(self._folder / MANIFEST, json.dumps(self._manifest, allow_nan=False) + "\n")
+
+
+@contextmanager
+def in_place_of_earlier(folder: StrPath) -> Iterator[Path]:
+    """The folder to record to. An earlier recording in `folder` stays until the new one is whole."""
+    folder = Path(folder)
+    make_folder(folder)
+    if not (earlier := _recorded_files(folder)):
+        yield folder
+        return
+    waiting = folder / UNFINISHED
+    try:
+        yield waiting
+    except BaseException:
+        with suppress(InputError, OSError):
+            if not any(_PART.fullmatch(file.name) for file in _recorded_files(waiting)):
+                for file in (*_recorded_files(waiting), waiting / MANIFEST):
+                    file.unlink()
+                waiting.rmdir()
+        raise
+    with _replacing_files(), interrupt_deferred():
+        for file in earlier:
+            file.unlink()
+        for file in (*_recorded_files(waiting), waiting / MANIFEST):
+            file.replace(folder / file.name)
+        with suppress(OSError):  # someone has put a file of their own there
+            waiting.rmdir()
+
+
+def _recorded_files(folder: Path) -> list[Path]:
+    """The .npz files of a recording. A folder that has any others is refused."""
+    path = folder / MANIFEST
+    refuse_unrelated(path, "that of a recording", lambda: is_json_with(path, *_ALWAYS_RECORDED))
+    earlier = read_json(path) if path.is_file() and path.stat().st_size else None
+    found = npz_files(folder)
+    for file in found:
+        if not (earlier and (_PART.fullmatch(file.name) or file.name == earlier["snapshot"] == SNAPSHOT)):
+            raise InputError(
+                f"{file} is not part of an earlier recording, and was left alone. "
+                "Record to a folder without .npz files."
+            )
+    return found
+
+
+@contextmanager
+def _replacing_files() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot replace {error.filename}: {error.strerror}.") from error
 
 
 def recording(blocks: Iterable[Block], recorder: Recorder, maximises: bool = False) -> Iterator[Block]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from math import isclose
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from rposat.agents.agent import Agent
 from rposat.agents.outside import Outside
+from rposat.agents.program import PREFIX
 from rposat.agents.seeding import GlobalDraws
 from rposat.claims.claim import Claim
 from rposat.claims.selection import Chosen, select
@@ -20,9 +22,9 @@ from rposat.mdp import MDP, load_mdp
 from rposat.plugin.agents import AnyAgent, find_agent, paper_for
 from rposat.plugin.load import AnyPaper
 from rposat.running.commands import run_command, snapshot_command
-from rposat.running.judge import Progress, judge
+from rposat.running.judge import Progress, judge, with_advice
 from rposat.running.next_run import AUTO, longer_run, with_next_step
-from rposat.running.recorder import Recorder, recording
+from rposat.running.recorder import Recorder, in_place_of_earlier, recording
 from rposat.running.result import Result
 from rposat.running.trial import Trial, build_snapshot, settings_of, start_of
 from rposat.trace import Block, Snapshot, as_seed, episodes_per_block, first_episodes, whole_number
@@ -140,7 +142,8 @@ def run(
             trial = replace(trial, command=f"{build} && {repeat}" if build else repeat)
         result = _judged(trial, player, record, curves=curves, progress=progress, advise=_advise)
         count = longer_run(result, trial, player) if lengthen else None
-    return with_next_step(result, trial, player, partial(played, agent=trial.probe)) if _advise else result
+    stand_in = partial(played, agent=trial.probe)
+    return with_advice(result, with_next_step, trial, player, stand_in) if _advise else result
 
 
 def _judged(trial: Trial, player: Agent, record: StrPath | None, **options: Any) -> Result:
@@ -148,7 +151,7 @@ def _judged(trial: Trial, player: Agent, record: StrPath | None, **options: Any)
         blocks = played(trial, player)
         if record is not None:
             recorder = Recorder(
-                record,
+                stack.enter_context(in_place_of_earlier(record)),
                 trial.mdp,
                 trial.settings,
                 paper=trial.paper,
@@ -161,7 +164,21 @@ def _judged(trial: Trial, player: Agent, record: StrPath | None, **options: Any)
             blocks = recording(blocks, stack.enter_context(recorder), player.maximises)
         result = judge(trial, blocks, **options)
     hints = trial.paper.extra("hints") if result.failed else None
-    return hints(result, trial, partial(played, trial, player)) if hints else result
+    if hints:
+        result = with_advice(result, hints, trial, partial(played, trial, player))
+    return _with_notice_on_digits(result) if player.name.startswith(PREFIX) else result
+
+
+def _with_notice_on_digits(result: Result) -> Result:
+    """Most languages print 6 or 7 digits unless they are told otherwise."""
+    first = result.failed[0].first_violation if result.failed else None
+    if not (first and isclose(first.left, first.right, rel_tol=1e-5, abs_tol=1e-5)):
+        return result
+    notice = (
+        "The two sides agree to five digits. Does the program print 17, as %.17g does? "
+        "If it computes in single precision, add float32 to its first line."
+    )
+    return replace(result, notices=(*result.notices, notice))
 
 
 def played(trial: Trial, agent: Agent | None = None, block_size: int | None = None) -> Iterator[Block]:

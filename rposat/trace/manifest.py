@@ -1,6 +1,7 @@
 """A recording's trace.json, which says how its episodes were played and how to check them."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +17,8 @@ from rposat.trace.settings import Settings
 
 FORMAT = 1
 MANIFEST = "trace.json"
+# The subfolder for a run that has not yet replaced the earlier recording.
+UNFINISHED = "unfinished"
 
 
 class Manifest(Record):
@@ -56,6 +59,7 @@ class Manifest(Record):
         with located(str(path)):
             if not isinstance(document, dict):
                 raise InputError("This must be a JSON object.")
+            document = _as_meant(document)
             check_format(document.pop("format", FORMAT), FORMAT)
         return validated(cls, document, where=str(path))
 
@@ -77,7 +81,22 @@ class Manifest(Record):
         if not isinstance(self.mdp, str):
             return from_document(self.mdp, where=where)
         with located(where):
+            if re.match(r"\s*gym\s*:[^,]*:", self.mdp, re.IGNORECASE):
+                raise InputError("A trace never makes rposat import a module. Give this MDP with --mdp.")
             return load_mdp(Path(trace, self.mdp) if names_a_file(self.mdp) else self.mdp)
+
+
+def _as_meant(members: dict[str, Any]) -> dict[str, Any]:
+    """A null leaves a key out, except for `recorded`. R writes a single value as a list of one."""
+    bare = {
+        key: value[0] if isinstance(value, list) and len(value) == 1 else value
+        for key, value in members.items()
+    }
+    return {
+        key: _as_meant(value) if key == "settings" and isinstance(value, dict) else value
+        for key, value in bare.items()
+        if value is not None or key == "recorded"
+    }
 
 
 def stored_settings(kind: type[Settings], stored: dict[str, Any], where: str) -> Settings:

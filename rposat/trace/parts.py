@@ -7,8 +7,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from rposat.errors import InputError
-from rposat.files import located, reading
-from rposat.npz import read_npz_headers
+from rposat.files import located
+from rposat.npz import files_ending, read_npz_headers
 from rposat.trace import reported
 
 _DIGITS = re.compile(r"([0-9]+)")
@@ -26,10 +26,8 @@ class Part:
 
 
 def npz_files(folder: Path) -> list[Path]:
-    """In natural order. A leading dot is for the hidden companions that macOS puts beside files."""
-    with reading(folder):
-        files = [path for path in folder.iterdir() if path.suffix.lower() == ".npz" and path.name[0] != "."]
-    return sorted(files, key=lambda path: (_pieces(path), path.name))
+    """In natural order."""
+    return sorted(files_ending(folder, ".npz"), key=lambda path: (_pieces(path), path.name))
 
 
 def inspect_part(

@@ -1,16 +1,21 @@
 """The state of an algorithm between two episodes."""
 
+import json
+import zipfile
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from rposat.errors import InputError
 from rposat.files import (
+    MAX_TEXT_BYTES,
     StrPath,
     check_format,
     located,
+    read_json,
     refuse_unrelated,
     write_whole,
 )
@@ -56,9 +61,10 @@ class Snapshot:
         return visits
 
     def save(self, path: StrPath) -> None:
-        """Write the snapshot as an .npz file, with an array for each field and one for the `format` number.
+        """Write the snapshot with an array for each field, and the `format` number.
 
-        path  the file to write. An existing file is replaced only if it is a snapshot too
+        path  the file to write: JSON if it ends in .json, and otherwise .npz.
+              An existing file is replaced only if it is a snapshot too
 
         >>> import numpy as np, rposat
         >>> rposat.snapshot("bandit", 1000).save("start.npz")
@@ -66,29 +72,31 @@ class Snapshot:
         ...     print(arrays["episode"])
         1000
         """
-        refuse_unrelated(path, "a snapshot", lambda: is_snapshot(npz_names(path)))
+        refuse_unrelated(path, "a snapshot", lambda: bool(_stored_arrays(path, ["transition_counts"])))
         with write_whole(path) as file:
-            np.savez_compressed(file, format=FORMAT, **vars(self))
+            if Path(path).suffix.lower() != ".json":
+                np.savez_compressed(file, format=FORMAT, **vars(self))
+                return
+            lists = {name: np.asarray(array).tolist() for name, array in vars(self).items()}
+            if file.write(json.dumps({"format": FORMAT, **lists}).encode() + b"\n") > MAX_TEXT_BYTES:
+                raise InputError(f"{path} would be too large to read as JSON. Save it as .npz.")
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
         """Read a snapshot and return it. Raise InputError if its arrays are missing or inconsistent.
 
-        path  an .npz file with an array for each field, such as `save` writes
+        path  an .npz or JSON file with an array for each field, such as `save` writes
 
         >>> import rposat
         >>> rposat.snapshot("bandit", 1000).save("start.npz")
         >>> rposat.Snapshot.load("start.npz").episode
         1000
         """
-        known = {"format", *(field.name for field in fields(cls))}
-        names = [name for name in npz_names(path) if name in known]
-        # A trace has a policy too, which may be too large to read only to refuse it.
-        arrays = read_npz(path, names if is_snapshot(names) else [])
+        arrays = _stored_arrays(path, ["format", *(field.name for field in fields(cls))])
         with located(str(path)):
             if not arrays:
                 raise InputError("This is not a snapshot: it lacks transition_counts.")
-            check_format(_count("format", arrays.get("format", FORMAT)), FORMAT)
+            check_format(_lone(as_array("format", arrays.get("format", FORMAT))).tolist(), FORMAT)
             return cls.of_arrays(arrays)
 
     @classmethod
@@ -113,7 +121,11 @@ class Snapshot:
         return shape
 
     def _checked_counts(self, H: int, S: int, A: int) -> "Snapshot":
-        episode = _count("episode", self.episode)
+        episode = int(
+            bounded_numbers(
+                "episode", _lone(as_array("episode", self.episode)), (), MAX_EPISODES // 2, whole=True
+            )
+        )
         counts = bounded_numbers(
             "transition_counts", self.transition_counts, None, episode, whole=True
         ).ravel()
@@ -137,10 +149,19 @@ def is_snapshot(array_names: Collection[str]) -> bool:
     return "transition_counts" in array_names
 
 
-def _count(name: str, value: Any) -> int:
-    """Read a whole number, which may be an array of one element, since R and MATLAB have no scalars."""
-    lone = value.reshape(()) if isinstance(value, np.ndarray) and value.size == 1 else value
-    return int(bounded_numbers(name, lone, (), MAX_EPISODES // 2, whole=True))
+def _stored_arrays(path: StrPath, wanted: Collection[str]) -> dict[str, Any]:
+    """None of them, unless it is a snapshot: a trace has a policy too, which may be too large to read."""
+    # Release 0.1 wrote an .npz file whatever its name.
+    if Path(path).suffix.lower() == ".json" and not zipfile.is_zipfile(path):
+        members = found if isinstance(found := read_json(path), dict) else {}
+        return {name: members[name] for name in wanted if name in members and is_snapshot(members)}
+    names = npz_names(path)
+    return read_npz(path, [name for name in wanted if name in names and is_snapshot(names)])
+
+
+def _lone(array: np.ndarray) -> np.ndarray:
+    """R and MATLAB have no scalars, and write an array of one number."""
+    return array.reshape(()) if array.size == 1 else array
 
 
 def bounded_numbers(

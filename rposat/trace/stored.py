@@ -1,4 +1,4 @@
-"""Reading a trace from one .npz file or a folder of them, a block at a time."""
+"""Reading a trace from an .npz file, or a folder of .npz or .npy files, a block at a time."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,11 +12,11 @@ from rposat.mdp.values import listed
 from rposat.npz import npz_names, stream_npz
 from rposat.trace import reported
 from rposat.trace.block import Block
-from rposat.trace.manifest import MANIFEST, Manifest
+from rposat.trace.manifest import MANIFEST, UNFINISHED, Manifest
 from rposat.trace.parts import Part, inspect_part, npz_files, refuse_gaps
 from rposat.trace.snapshot import is_snapshot
 
-_UNFINISHED = (
+_NOT_CLOSED = (
     "The recording was not finished: its program is still running, was stopped, or never called close()."
 )
 
@@ -62,11 +62,15 @@ class StoredTrace:
             raise InputError(
                 f"{trace} holds {episodes:,} episodes, and its {MANIFEST} says {recorded:,}. {cause}"
             )
-        notices = [_UNFINISHED] if manifest.unfinished else []
+        notices = [_NOT_CLOSED] if manifest.unfinished else []
         if not episodes:
-            raise InputError(" ".join([f"{trace} holds no episodes in .npz files.", *notices]))
+            raise InputError(" ".join([f"{trace} holds no episodes in .npz or .npy files.", *notices]))
         if ignored := sorted({name for part in parts for name in part.ignored}):
             notices.append(f"Arrays that were ignored: {listed(ignored)}.")
+        if trace.is_dir() and parts[0].path != trace and (loose := npz_names(trace)):
+            notices.append(f"The .npz files were read, and these .npy files were ignored: {listed(loose)}.")
+        if (trace / UNFINISHED).is_dir():
+            notices.append(f"A later recording did not finish, and is in {trace / UNFINISHED}.")
         single = manifest.single_precision or any(part.single_precision for part in parts)
         return cls(tuple(parts), episodes, single, tuple(notices))
 
@@ -106,11 +110,14 @@ def _parts(
     trace: Path, shapes: dict[str, reported.Shape], has_start: bool, own: Sequence[str]
 ) -> Iterator[Part]:
     """A folder may hold the run's MDP and snapshot too."""
-    is_folder = trace.is_dir()
+    is_folder, found = trace.is_dir(), False
     for path in npz_files(trace) if is_folder else [trace]:
         names = npz_names(path)
         if is_snapshot(names):
             if not (is_folder and has_start):
                 raise InputError(f"{path} is a snapshot. If the trace starts from it, give it with --from.")
         elif not (is_folder and "q" not in names and {"transitions", "offsets"} & set(names)):
+            found = True
             yield inspect_part(path, names, shapes, own)
+    if is_folder and not found and (names := npz_names(trace)):
+        yield inspect_part(trace, names, shapes, own)

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from rposat.agents.agent import Agent
+from rposat.agents.program import PREFIX, Program
 from rposat.agents.seeding import GlobalDraws
 from rposat.claims.claim import Claim
 from rposat.claims.selection import Selection, select, users_claims
 from rposat.errors import InputError
-from rposat.files import located
+from rposat.files import located, reading
 from rposat.mdp import MDP, load_mdp, to_document
 from rposat.plugin.agents import find_agent, maximising, paper_for
 from rposat.plugin.load import found_at, load_paper, stored_paper
@@ -78,9 +79,16 @@ class LoadedCase:
         if name in self.references:
             found = find_agent(self.references[name].load(), paper)
             agent = replace(found, name=name, words=("--agent", self._as_typed_here(name)))
+        elif self.program:
+            agent = replace(find_agent(str(self.program), paper), name=str(name))
         else:
             agent = find_agent(name, paper)
         return maximising(agent) if self.case.rewards else agent
+
+    @property
+    def program(self) -> Program | None:
+        name = self.case.agent or ""
+        return Program.of(name).seen_from(self.folder) if name.startswith(PREFIX) else None
 
     def spec(self) -> Selection:
         case = self.case
@@ -139,11 +147,14 @@ class Loader:
         self._snapshot = cache(self._read_start)
         self._code = cache(self._read_code)
         self._carried = cache(lambda *references: CarriedCode(references))
+        self._file = cache(_file_digest)
         self._recipe = cache(_try_recipe)
 
     def load(self, case: Case) -> LoadedCase:
         mdp, mdp_digest = self._mdp(case.mdp, case.horizon, case.start)
-        named = [name for name in (case.paper, case.agent) if name and ":" in name]
+        named = [
+            name for name in (case.paper, case.agent) if name and ":" in name and not name.startswith(PREFIX)
+        ]
         references, code = self._code(*named, *case.extra_claims)
         with code.importable():
             homes = [one.home for one in _paper_of(case, self._folder, references).lineage[1:]]
@@ -161,7 +172,8 @@ class Loader:
             owner = loaded.agent().paper
             others = [] if owner in (None, *(one.id for one in paper.lineage)) else [load_paper(owner)]
             papers = [one.fingerprint for one in (paper, *others)]
-        return replace(loaded, contents=digest(mdp_digest, start_digest, *papers, *code.texts))
+        files = map(self._file, loaded.program.files if loaded.program else ())
+        return replace(loaded, contents=digest(mdp_digest, start_digest, *papers, *code.texts, *files))
 
     def _read_mdp(self, name: str | None, horizon: int | None, start: Any) -> tuple[MDP | None, str]:
         if name is None:
@@ -186,6 +198,11 @@ def _try_recipe(paper: LoadedPaper, recipe: Recipe) -> None:
     for key, word in recipe.model_dump(exclude={"episode", "seed"}).items():
         with located(f"at snapshot.{key}"):
             build_snapshot(paper, "bandit", 1, **{key: word})
+
+
+def _file_digest(path: Path) -> str:
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def digest(*parts: str | bytes) -> str:
