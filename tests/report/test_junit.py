@@ -10,14 +10,28 @@ from rposat.report.junit import is_ours, junit_xml
 from rposat.studies.audit.findings import Audit
 
 MDP = "random:states=2,actions=2,horizon=2"
+# For each element, attributes and children that junit-10.xsd of Jenkins's xUnit plug-in allows.
+JENKINS_ALLOWS = {
+    "testsuites": ({"name", "tests", "failures", "errors"}, {"testsuite"}),
+    "testsuite": ({"name", "tests", "failures", "errors", "skipped"}, {"properties", "testcase"}),
+    "properties": (set(), {"property"}),
+    "property": ({"name", "value"}, set()),
+    "testcase": ({"name", "classname"}, {"failure", "error", "skipped", "system-out"}),
+    **dict.fromkeys(("failure", "error", "skipped"), ({"message"}, set())),
+    "system-out": (set(), set()),
+}
 
 
 def statuses(document):
     root = ElementTree.fromstring(junit_xml(document))
+    for element in root.iter():
+        attributes, children = JENKINS_ALLOWS[element.tag]
+        assert set(element.keys()) <= attributes
+        assert {child.tag for child in element} <= children
+    counted = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
     for suite in (root, *root):
-        assert int(suite.get("tests")) == len(suite.findall(".//testcase"))
-        for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
-            assert int(suite.get(count)) == len(suite.findall(f".//{tag}"))
+        for count in counted.keys() & JENKINS_ALLOWS[suite.tag][0]:
+            assert int(suite.get(count)) == len(suite.findall(f".//{counted[count]}"))
     marks = ("failure", "error", "skipped")
     found = {
         test.get("name"): next((child.tag for child in test if child.tag in marks), "passed")
@@ -34,6 +48,14 @@ def test_a_vacuous_claim_is_never_a_pass():
         "skipped",
         "passed",
     )
+
+
+def test_the_figures_of_a_claim_are_properties_of_its_suite():
+    result = rposat.run(MDP, 5, claims="well-formed")
+    suite = ElementTree.fromstring(junit_xml(result.to_json())).find("testsuite[@name='claims']")
+    found = {one.get("name"): one.get("value") for one in suite.findall("properties/property")}
+    assert found["well-formed.outcome"] == "held"
+    assert found["well-formed.exercised"] == str(result["well-formed"].exercised)
 
 
 def test_a_violation_that_fails_no_run_fails_no_test():
