@@ -18,6 +18,7 @@ from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import TypeVar
 
+import psutil
 from joblib.externals.loky import ProcessPoolExecutor, process_executor
 from joblib.externals.loky.process_executor import BrokenProcessPool, TerminatedWorkerError
 
@@ -100,6 +101,7 @@ def _new_worker() -> ProcessPoolExecutor:
         max_workers=1,
         timeout=_IDLE_SECONDS,
         initializer=_start_worker,
+        initargs=(os.getpid(),),
         env={name: os.environ.get(name, "1") for name in _THREAD_LIMITS},
     )
 
@@ -118,19 +120,23 @@ def _interrupt_held_back() -> Iterator[None]:
         yield
 
 
-def _start_worker() -> None:
+def _start_worker(caller: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     process_executor._MAX_MEMORY_LEAK_SIZE = _LEAKED_BYTES  # loky has no public setting for it
     # Standard output is the caller's, for --json. This moves what compiled extensions print, too.
     os.dup2(2, 1)
     sys.stdout = sys.stderr
-    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
+    threading.Thread(target=_end_with, args=(caller, os.getppid()), daemon=True).start()
 
 
-def _end_with(caller: int) -> None:
+def _end_with(caller: int, parent: int) -> None:
     """Make this worker exit when its caller does. A killed caller cannot end it, and a job may take hours."""
-    while os.getppid() == caller:
-        time.sleep(0.5)
+    if sys.platform == "win32":  # There an orphan gets no new parent, so os.getppid() never changes.
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(caller).wait()
+    else:
+        while os.getppid() == parent:
+            time.sleep(0.5)
     os._exit(1)
 
 

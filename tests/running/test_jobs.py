@@ -139,6 +139,27 @@ def test_workers_do_not_outlive_a_killed_caller(tmp_path):
         wait_until(lambda: all(map(has_ended, workers)))
 
 
+def test_on_windows_a_worker_ends_with_its_caller_though_its_parent_id_stays(tmp_path):
+    worker = """
+import os, sys, time
+from rposat.running import workers
+sys.platform, os.getppid = "win32", lambda: 1
+workers._start_worker(int(sys.argv[1]))
+time.sleep(0.2)
+open("started", "w").close()
+time.sleep(3600)
+"""
+    with (
+        python("-c", "import time; time.sleep(3600)", folder=tmp_path) as caller,
+        python("-c", worker, caller.pid, folder=tmp_path) as orphan,
+    ):
+        wait_until((tmp_path / "started").exists)
+        assert orphan.poll() is None
+        caller.kill()
+        caller.wait()
+        wait_until(lambda: has_ended(orphan.pid))
+
+
 def test_a_scheduler_without_dask_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"\[dask\]"):
