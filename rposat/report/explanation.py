@@ -47,6 +47,7 @@ def explanation_document(id: str, paper: LoadedPaper, audit: Mapping[str, Any]) 
         **found,
         "errata": [*map(asdict, errata)],
         "evidence": evidence,
+        "versions": audit.get("versions", {}),
     }
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from rposat.mdp import MDP, Solution
 from rposat.report.console import say, show_table
+from rposat.running.documents import versions
 
 _MOST_ROWS = 20
 
@@ -20,6 +21,7 @@ def solution_document(mdp: MDP, solution: Solution) -> dict[str, Any]:
         "optimal_cost": solution.optimal_cost,
         "optimal_value": solution.optimal_value,
         "notices": list(mdp.notices),
+        "versions": versions([mdp.name]),
     }
 
 

@@ -1,5 +1,6 @@
 import json
 import shlex
+from importlib.metadata import version
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -121,6 +122,40 @@ def test_an_update_leaves_a_figure_that_only_rounding_moved(late):
     nudged = json.loads(BASELINE.read_text())
     gate(update=True)
     assert json.loads(BASELINE.read_text()) == nudged
+
+
+def test_a_changed_version_is_named_only_when_something_moved(late):
+    installed = {name: version(name) for name in ("numpy", "rposat")}
+    assert json.loads(BASELINE.read_text())["versions"] == installed
+    BASELINE.write_text(older := BASELINE.read_text().replace(f'"{installed["numpy"]}"', '"1.9.9"'))
+    assert (gate().exit_code, gate().advice) == (0, [])
+    assert gate(update=True).updated
+    assert BASELINE.read_text() == older
+    late(lambda entry: scale(entry, "regret", 2))
+    found = gate().to_json()
+    assert (found["exit_code"], found["baseline_versions"]["numpy"]) == (1, "1.9.9")
+    assert found["advice"][0].endswith(f"moved: NumPy was 1.9.9 and is now {installed['numpy']}.")
+    gate(update=True)
+    assert json.loads(BASELINE.read_text())["versions"] == installed
+
+
+def test_an_update_of_one_case_keeps_the_versions_that_the_others_came_from(late):
+    BASELINE.write_text(BASELINE.read_text().replace(f'"{version("numpy")}"', '"1.9.9"'))
+    lake = '[cases.lake]\nmdp = "gym:FrozenLake-v1"\nhorizon = 6\nepisodes = 5\nclaims = ["well-formed"]'
+    assert gate(SUITE + lake, update=True, cases="lake").updated
+    recorded = json.loads(BASELINE.read_text())["versions"]
+    assert (recorded["numpy"], recorded["gymnasium"]) == ("1.9.9", version("gymnasium"))
+
+
+def test_a_baseline_without_versions_blames_none_and_gains_them_in_an_update(late):
+    document = json.loads(written := BASELINE.read_text())
+    del document["versions"]
+    BASELINE.write_text(json.dumps(document))
+    assert gate(update=True).changes == ()
+    assert BASELINE.read_text() == written
+    scale(document["cases"]["late"], "regret", 2)
+    BASELINE.write_text(json.dumps(document))
+    assert len(gate().advice) == 1
 
 
 def test_a_violation_fails_with_a_command_that_repeats_it(late):

@@ -84,9 +84,11 @@ class CaseEntry(Record):
 
 
 Baseline = Mapping[str, CaseEntry]
+Versions = Mapping[str, str]  # by package
 
 
 class _File(Record):
+    versions: dict[str, str] = Field(default_factory=dict)
     cases: Annotated[dict[str, CaseEntry], Field(min_length=1)]
 
 
@@ -122,7 +124,7 @@ def _stored(figure: float | None, was: float | None) -> float | None:
     return round(float(f"{figure:.{DIGITS}g}"), 7) + 0.0  # adding 0 turns −0 into 0
 
 
-def read_baseline(path: Path) -> Baseline:
+def read_baseline(path: Path) -> tuple[Baseline, Versions]:
     if not path.exists():
         raise InputError(f"There is no baseline at {path}. Write one with --update, and commit it.")
     try:
@@ -135,7 +137,7 @@ def read_baseline(path: Path) -> Baseline:
         ) from None
 
 
-def baseline_to_replace(path: Path) -> Baseline:
+def baseline_to_replace(path: Path) -> tuple[Baseline, Versions]:
     """What an update starts from: nothing, if the file is missing or damaged, as by a merge conflict."""
     refuse_unrelated(path, "a baseline of rposat", lambda: '"document": "baseline"' in read_text(path))
     try:
@@ -143,10 +145,10 @@ def baseline_to_replace(path: Path) -> Baseline:
     except _Newer:
         raise
     except InputError:
-        return {}
+        return {}, {}
 
 
-def write_baseline(path: Path, baseline: Baseline) -> None:
+def write_baseline(path: Path, baseline: Baseline, versions: Versions) -> None:
     def members(lines: Mapping[str, str], depth: int) -> str:
         margin = "  " * depth
         inside = ",\n".join(f"{margin}  {json.dumps(key)}: {value}" for key, value in lines.items())
@@ -159,14 +161,15 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
 
     cases = members({name: case(baseline[name]) for name in sorted(baseline)}, 1)
     make_folder(path.parent)
-    write_text(path, members({"document": '"baseline"', "format": str(FORMAT), "cases": cases}, 0) + "\n")
+    head = {"document": '"baseline"', "format": str(FORMAT), "versions": json.dumps(versions, sort_keys=True)}
+    write_text(path, members(head | {"cases": cases}, 0) + "\n")
 
 
 class _Newer(InputError):
     """Raised for a baseline from a later release. It is not damaged, so an update must not replace it."""
 
 
-def _read(path: Path) -> Baseline:
+def _read(path: Path) -> tuple[Baseline, Versions]:
     document = read_json(path)
     if not isinstance(document, dict) or document.pop("document", None) != "baseline":
         raise InputError(f"{path} is not a baseline of rposat.")
@@ -176,4 +179,5 @@ def _read(path: Path) -> Baseline:
             check_format(version, FORMAT)
     except InputError as error:
         raise _Newer(error) if isinstance(version, int) and version > FORMAT else error from None
-    return validated(_File, document, where=str(path)).cases
+    stored = validated(_File, document, where=str(path))
+    return stored.cases, stored.versions

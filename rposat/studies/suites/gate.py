@@ -73,7 +73,7 @@ def gate(
     chosen = _chosen(declared.cases, cases, None if drift is None else as_drift(drift))
     whole = chosen.keys() == declared.cases.keys()
     path = declared.baseline if baseline is None else Path(baseline)
-    before = baseline_to_replace(path) if update else read_baseline(path)
+    before, recorded = baseline_to_replace(path) if update else read_baseline(path)
     loader, loaded, on_data, papers = Loader(declared.path.parent), {}, {}, {}
     for name, case in chosen.items():
         with located(f"{declared.path}, case {name!r}"):
@@ -99,6 +99,7 @@ def gate(
             interrupted,
             tuple(caveats(chosen, measured, on_data, whole_suite=whole)),
             found_paper if len(papers) == 1 else None,
+            recorded,
         )
 
     ended: Ended = {}
@@ -113,7 +114,10 @@ def gate(
     new = {
         name: entry_for(chosen[name].declared(), one, before.get(name)) for name, one in found.cases.items()
     }
-    write_baseline(path, kept | new)
+    # The recorded versions stay if no entry changed, so that updates on two machines agree. They also stay
+    # if some cases did not run, since those entries still come from them.
+    renewed = whole and new != before
+    write_baseline(path, kept | new, found.versions if renewed else {**found.versions, **recorded})
     return replace(found, updated=True)
 
 

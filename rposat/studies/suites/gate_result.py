@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from rposat.plugin.loaded import LoadedPaper
-from rposat.running.documents import document
+from rposat.running.documents import document, versions
 from rposat.running.result import ALL_WELL, BAD_INPUT, INTERRUPTED, UNEXERCISED, VIOLATION
-from rposat.studies.suites.baseline import Baseline, Measured
+from rposat.studies.suites.baseline import Baseline, Measured, Versions
 from rposat.studies.suites.drift import Change
 
 # These leave the gate without a verdict. Any other failure is a verdict against it.
 _OPEN = {"error", "unexercised", "unfinished", "cut-short"}
 _NEVER_ACCEPTED = {"violation", "stale-exception", *_OPEN}
+# Another release of a package can cause these, with no change to the agent.
+_MOVED = {"drift", "lost", "disappeared", "new-violation", "stale-exception"}
+_PACKAGES = {"numpy": "NumPy", "gymnasium": "Gymnasium"}
 _NOUNS = {
     "violation": ("violation", "violations"),
     "error": ("case could not run", "cases could not run"),
@@ -40,6 +43,7 @@ class Gate:
     partial: bool = False
     caveats: tuple[str, ...] = ()
     paper: LoadedPaper | None = None  # if every case has the same
+    baseline_versions: Versions = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Gate of {self.suite!r}: {self.verdict}>"
@@ -48,6 +52,10 @@ class Gate:
         if self.updating:
             return change.kind in _NEVER_ACCEPTED
         return change.kind != "note"
+
+    @property
+    def versions(self) -> Versions:
+        return versions(case.runs[0].mdp for case in self.cases.values())
 
     @property
     def failures(self) -> list[Change]:
@@ -98,6 +106,15 @@ class Gate:
                 "To exercise a claim, add episodes or a case with snapshot = true. "
                 'To waive it, set require to fewer claims, or to "none".'
             )
+        changed = [
+            f"{_PACKAGES.get(name, name)} was {was} and is now {now}"
+            for name, now in self.versions.items()
+            if (was := self.baseline_versions.get(name, now)) != now
+        ]
+        if changed and any(change.kind in _MOVED for change in self.changes):
+            advice.append(
+                f"A version changed since the baseline, which may be why results moved: {'; '.join(changed)}."
+            )
         if kinds - _NEVER_ACCEPTED:
             advice.append("If what moved is meant to, accept it with --update, and commit the baseline.")
         return advice
@@ -119,6 +136,7 @@ class Gate:
             paper=self.paper and self.paper.id,
             suite=self.suite,
             baseline=self.baseline,
+            baseline_versions=self.baseline_versions,
             updated=self.updated,
             partial=self.partial,
             changes=[asdict(change) | {"fails": self.fails(change)} for change in self.changes],
