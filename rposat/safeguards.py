@@ -68,7 +68,7 @@ def parametrize_with_safeguards(paper: AnyPaper) -> pytest.MarkDecorator:
 
 
 def _fired(paper: LoadedPaper) -> set[str]:
-    replays = [replay(path, paper=paper) for path in paper.witnesses.values()]
+    replays = [replay(path, paper=paper, no_limit=True) for path in paper.witnesses.values()]
     fired = {found.subject for found in replays if found.confirmed}
     for mutant in (one for one in paper.mutants.values() if isinstance(one, Mutant)):
         agent = paper.shipped(mutant.name, mutant.agent)

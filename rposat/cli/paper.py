@@ -176,6 +176,9 @@ def replay(
     agent: options.Agent = None,
     rewards: options.Rewards = False,
     extra_claims: options.ExtraClaims = None,
+    no_limit: Annotated[
+        bool, Option("--no-limit", help="Replay it even if it is past the limit on episodes and work.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Check a witness again, so that rounding cannot decide it.
@@ -192,6 +195,7 @@ def replay(
             paper=paper,
             agent=rposat.maximising(agent) if agent and rewards else agent,
             extra_claims=extra_claims or (),
+            no_limit=no_limit,
             progress=progress,
         )
     finish(outcome, show_replay, as_json)

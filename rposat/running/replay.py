@@ -25,6 +25,10 @@ from rposat.running.run import played
 from rposat.running.trial import Trial, start_of
 from rposat.running.witness import Kind, Limit, Witness, load_witness
 
+# A witness of a few hundred bytes can ask for years of work. Any that `falsify` finds is within both limits.
+MAX_EPISODES = 10**6
+MAX_WORK = 5 * 10**9  # episodes played, times the non-zero transitions of all H steps
+
 
 @dataclass(frozen=True)
 class Replay:
@@ -62,6 +66,7 @@ def replay(
     paper: AnyPaper = None,
     agent: AnyAgent | None = None,
     extra_claims: Claim | str | Iterable[Claim | str] = (),
+    no_limit: bool = False,
     progress: Progress | None = None,
 ) -> Replay:
     """Check a witness again, and return a `Replay` whose `confirmed` says whether the violation stands.
@@ -73,6 +78,8 @@ def replay(
     paper         as in `rposat.run`. It is needed if the witness is for a paper that is not installed
     agent         the agent to play, as in `rposat.run`. By default the one that the witness names
     extra_claims  your own claim, if the witness is against one
+    no_limit      replay it however long that takes. By default a witness is refused if it plays over 10⁶
+                  episodes, or if they and its MDP's transitions multiply to over 5·10⁹
     progress      as in `rposat.run`
 
     >>> import rposat
@@ -96,6 +103,8 @@ def replay(
         return Replay(witness.kind, witness.proof, confirmed, "symbolic", detail, witness.note)
     known = paper.catalogue.claims | {one.id: one for one in users_claims(paper.catalogue, extra_claims)}
     with place, GlobalDraws(witness.seed).lent():
+        if not no_limit:
+            _refuse_long(witness)
         if witness.claim not in known:
             raise InputError(
                 f"{unknown('claim', witness.claim, known)} Name one of your own with --extra-claim."
@@ -136,6 +145,17 @@ def trial_of(paper: LoadedPaper, witness: Witness, claim: Claim, agent: Agent) -
         probe=agent if agent.compiled and agent.paper else None,
         in_rewards=agent.maximises or paper.in_rewards,
     )
+
+
+def _refuse_long(witness: Witness) -> None:
+    mdp, table = witness.mdp, witness.mdp.successors
+    episodes = witness.settings.episodes - (witness.start.episode if witness.start else 0)
+    most = min(MAX_EPISODES, MAX_WORK // (len(table.targets) * mdp.horizon // table.layers))
+    if episodes > most:
+        raise InputError(
+            f"It plays {episodes:,} episodes, and the limit for an MDP of its size is {most:,}. "
+            "To replay it anyway, give --no-limit, or no_limit=True in Python."
+        )
 
 
 def _agent_of(paper: LoadedPaper, witness: Witness, given: AnyAgent | None) -> Agent:

@@ -252,4 +252,4 @@ def _check_chains(paper: LoadedPaper, statements: Sequence[str], write_out: bool
 
 
 def _replay(paper: LoadedPaper, names: Sequence[str]) -> dict[str, Replay]:
-    return {name: replay(paper.witnesses[name], paper=paper) for name in names}
+    return {name: replay(paper.witnesses[name], paper=paper, no_limit=True) for name in names}
