@@ -31,8 +31,7 @@ def mutants(
 
     loaded = options.chosen_paper(paper)
     options.prepare(out)
-    with progress_bar("Mutants and variants") as progress:
+    show = partial(show_mutation, in_full=bool(names), flags=loaded.words)
+    with options.partial_on_ctrl_c(show, as_json), progress_bar("Mutants and variants") as progress:
         outcome = rposat.mutants(names or None, paper=loaded, workers=workers, progress=progress)
-    options.finish(
-        outcome, partial(show_mutation, in_full=bool(names), flags=loaded.words), as_json, out, loaded
-    )
+    options.finish(outcome, show, as_json, out, loaded)

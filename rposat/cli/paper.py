@@ -3,6 +3,7 @@
 import sys
 from contextlib import redirect_stdout
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from typer import Argument, Exit, Option
 
 from rposat.cli import options
 from rposat.cli.options import finish, print_json
-from rposat.errors import InputError
+from rposat.errors import InputError, printable
 
 Id = Annotated[
     str, Argument(metavar="ID", help="A statement, as lemma-4.3 or eq-12, or a claim, as optimism.")
@@ -136,33 +137,45 @@ def falsify(
 ) -> None:
     """Search for a witness against a claim, or report the closest call."""
     import rposat
+    from rposat.files import refuse_unwritable
     from rposat.report.console import progress_bar
     from rposat.report.witnesses import show_falsification
+    from rposat.running.interrupts import Interrupted
     from rposat.running.witness import refuse_unless_witness, save_witness
     from rposat.studies.falsify import claim_for
 
     loaded = options.chosen_paper(paper, agent)
+    if out:
+        refuse_unwritable(out)
     with redirect_stdout(sys.stderr):  # importing the user's file may print
         out = out or Path(f"{claim_for(loaded, claim).id.replace('/', '-')}.witness.json")
     refuse_unless_witness(out)
-    with progress_bar("Searching") as progress:
-        search = rposat.falsify(
-            claim,
-            paper=loaded,
-            agent=options.chosen_agent(agent, rewards, loaded),
-            bonus_scale=bonus_scale,
-            lagged=lagged,
-            half_step=half_step,
-            settings=options.own_settings(settings),
-            seconds=seconds,
-            examples=examples,
-            counts=counts,
-            least_states=least_states,
-            rng=seed,
-            progress=progress,
-        )
+    try:
+        with progress_bar("Searching") as progress:
+            search = rposat.falsify(
+                claim,
+                paper=loaded,
+                agent=options.chosen_agent(agent, rewards, loaded),
+                bonus_scale=bonus_scale,
+                lagged=lagged,
+                half_step=half_step,
+                settings=options.own_settings(settings),
+                seconds=seconds,
+                examples=examples,
+                counts=counts,
+                least_states=least_states,
+                rng=seed,
+                progress=progress,
+            )
+    except Interrupted as interruption:
+        search, wanted = interruption.result, out
+        # The witness of a partial search may be larger than an earlier one, so it replaces no file.
+        names = (wanted.with_suffix(f".partial-{n}{wanted.suffix}") if n else wanted for n in count())
+        out = next(name for name in names if not name.exists())
     if search.witness:
         save_witness(search.witness, out)
+        if as_json and search.partial:
+            print(f"Wrote {printable(str(out))}.", file=sys.stderr)
     own = {"--paper": paper, "--agent": agent, "--extra-claim": claim}
     flags = [word for flag, name in own.items() if name and ":" in name for word in (flag, name)]
     finish(search, partial(show_falsification, saved_as=str(out), flags=flags), as_json)

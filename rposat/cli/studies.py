@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 from typer import Argument, Option
 
@@ -75,8 +75,8 @@ def compare(
         "half_step": half_step,
         "workers": workers,
     }
-    outcome = _measured(comparison.compare, arguments, comparison.COLUMNS, csv, out)
-    options.finish(outcome, partial(show_comparison, paper=loaded), as_json, out, loaded)
+    show = partial(show_comparison, paper=loaded)
+    _measure(comparison.compare, arguments, show, comparison.COLUMNS, csv, out, as_json)
 
 
 def calibrate(
@@ -141,11 +141,9 @@ def calibrate(
     }
     if least_scale:
         arguments |= {"agents": chosen, "share": share}
-        outcome = _measured(search.least_scale, arguments, search.COLUMNS, csv, out)
-        options.finish(outcome, show_least_scales, as_json, out, loaded)
+        _measure(search.least_scale, arguments, show_least_scales, search.COLUMNS, csv, out, as_json)
     arguments |= {"agent": chosen and chosen[0], "radius_scale": radius_scale, "bonus_scale": bonus_scale}
-    outcome = _measured(calibration.calibrate, arguments, calibration.COLUMNS, csv, out)
-    options.finish(outcome, show_calibration, as_json, out, loaded)
+    _measure(calibration.calibrate, arguments, show_calibration, calibration.COLUMNS, csv, out, as_json)
 
 
 def _chosen(agents: list[str] | None, rewards: bool, paper: Any) -> list[Any] | None:
@@ -156,15 +154,17 @@ def _chosen(agents: list[str] | None, rewards: bool, paper: Any) -> list[Any] | 
     return [options.chosen_agent(agent, rewards and ":" in agent, paper) for agent in agents or ()] or None
 
 
-def _measured(
+def _measure(
     study: Callable[..., Any],
     arguments: dict[str, Any],
+    show: Callable[[Any], None],
     columns: Sequence[str],
     csv: Path | None,
     out: Path | None,
-) -> Any:
+    as_json: bool,
+) -> NoReturn:
     """An argument of None is left to the study's default. Bad places to write are refused before it runs."""
-    from rposat.files import make_folder
+    from rposat.files import make_folder, refuse_unwritable
     from rposat.report.console import progress_bar
     from rposat.report.tidy import refuse_other_table, write_csv
 
@@ -175,9 +175,12 @@ def _measured(
         if csv.is_dir():
             raise InputError(f"--csv takes a file, and {csv} is a folder.")
         refuse_other_table(csv, columns)
+        refuse_unwritable(csv)
     given = {name: value for name, value in arguments.items() if value is not None}
-    with progress_bar("Runs") as progress:
+    with options.partial_on_ctrl_c(show, as_json), progress_bar("Runs") as progress:
         outcome = study(**given, progress=progress)
-    if csv is not None:
-        write_csv(csv, outcome.rows(), columns)
-    return outcome
+    try:
+        options.finish(outcome, show, as_json, out, arguments["paper"])
+    finally:  # The table is printed first, since a write can still fail, as on a full disk.
+        if csv is not None:
+            write_csv(csv, outcome.rows(), columns)

@@ -63,9 +63,11 @@ def gate(
             scheduler=scheduler,
             progress=progress,
         )
-    if out:
-        write_text(out / "summary.md", gate_summary(outcome.to_json()))
-    finish(outcome, show_gate, as_json, out, outcome.paper)
+    try:
+        finish(outcome, show_gate, as_json, out, outcome.paper)
+    finally:  # The verdict is printed first, since a write can still fail.
+        if out:
+            write_text(out / "summary.md", gate_summary(outcome.to_json()))
 
 
 def sweep(
@@ -97,5 +99,7 @@ def sweep(
         outcome = rposat.sweep(
             grid, paper=paper, out=out, workers=workers, scheduler=scheduler, progress=progress
         )
-    write_csv(out / "results.csv", outcome.rows(), COLUMNS)
-    finish(outcome, show_sweep, as_json, out, outcome.paper)
+    try:
+        finish(outcome, show_sweep, as_json, out, outcome.paper)
+    finally:
+        write_csv(out / "results.csv", outcome.rows(), COLUMNS)

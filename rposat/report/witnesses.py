@@ -29,6 +29,8 @@ def show_falsification(search: Falsification, saved_as: str, flags: list[str]) -
         f"{search.examples:,} runs were tried, and {search.exercised:,} of them exercised it. The agent "
         f"is {search.agent}."
     )
+    if search.out_of_time:
+        say("The clock ended the search, so this seed may get further or less far another time.")
     if search.unsearched:
         say(f"The statement has other claims, which were not searched: {', '.join(search.unsearched)}.")
     if search.witness and search.replay:
@@ -38,6 +40,12 @@ def show_falsification(search: Falsification, saved_as: str, flags: list[str]) -
         say(f"{search.replay.detail}\n{_meaning(search.replay)}")
         say(f"Check it again with: {command('replay', saved_as, *flags)}")
         verdict = f"Falsified. The witness is in {saved_as}."
+    elif search.partial:
+        verdict = "No witness was confirmed so far."
+        if search.unconfirmed:
+            verdict += f" Runs that violated the claim, unconfirmed by a replay: {search.unconfirmed:,}."
+        elif search.closest:
+            verdict += f" The closest call has usage {usage_text(search.usage)}, at {_sizes(search.closest)}."
     elif search.unconfirmed:
         verdict = (
             f"Inconclusive: {search.unconfirmed:,} runs violated it, but none did so clearly when it was "
@@ -50,6 +58,8 @@ def show_falsification(search: Falsification, saved_as: str, flags: list[str]) -
         verdict = f"No witness was found. The closest call has usage {usage_text(search.usage)}{where}."
     else:
         verdict = f"Inconclusive: it counts only where {search.exercised_where}."
+    if search.partial:
+        verdict = f"Interrupted: this search is partial. {verdict}"
     show_verdict(verdict, search.exit_code)
 
 

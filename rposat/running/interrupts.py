@@ -2,9 +2,11 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
+
+Outcome = TypeVar("Outcome")
 
 
 class Interrupted(KeyboardInterrupt):
@@ -13,6 +15,18 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, result: Any) -> None:
         super().__init__(result)
         self.result = result
+
+
+def outcome_after(work: Callable[[], object], outcome: Callable[[bool], Outcome]) -> Outcome:
+    """Do the work, and return `outcome(False)`. On Ctrl-C, raise Interrupted with `outcome(True)`.
+
+    The argument of `outcome` says whether the work was interrupted, so it must cope with any part of it.
+    """
+    try:
+        work()
+        return outcome(False)
+    except KeyboardInterrupt:
+        raise Interrupted(outcome(True)) from None
 
 
 @contextmanager

@@ -3,12 +3,13 @@
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from math import isfinite
 from typing import Any
+from unittest.mock import patch
 
 import hypothesis
 import numpy as np
@@ -23,14 +24,17 @@ from rposat.plugin.load import AnyPaper
 from rposat.plugin.loaded import LoadedPaper
 from rposat.running.commands import command
 from rposat.running.documents import document
+from rposat.running.interrupts import outcome_after
 from rposat.running.judge import Progress, judge
 from rposat.running.replay import Replay, replay, trial_of
-from rposat.running.result import ALL_WELL, UNEXERCISED, VIOLATION
+from rposat.running.result import ALL_WELL, INTERRUPTED, UNEXERCISED, VIOLATION
 from rposat.running.run import played
 from rposat.running.trial import settings_of
 from rposat.running.witness import Witness
 from rposat.studies.candidates import candidates
 from rposat.trace import as_seed, whole_number
+
+_DRAWS_A_LITERAL = "hypothesis.internal.conjecture.providers.HypothesisProvider._maybe_draw_constant"
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Falsification:
     closest      if there is no witness, the run that used the most of the claim's bound
     unconfirmed  how many runs violated the claim, if none of them did so clearly when it was replayed
     unsearched   if a statement was named, the claims of it that were not searched
+    partial      whether the search was interrupted. A witness is confirmed all the same, but may not be small
     """
 
     claim: str
@@ -57,9 +62,12 @@ class Falsification:
     agent: str = ""
     unsearched: tuple[str, ...] = ()
     out_of_time: bool = False
+    partial: bool = False
 
     @property
     def exit_code(self) -> int:
+        if self.partial:
+            return INTERRUPTED
         if self.witness:
             return ALL_WELL if self.known_false else VIOLATION
         return ALL_WELL if self.exercised and not self.unconfirmed else UNEXERCISED
@@ -99,7 +107,7 @@ def falsify(
     counts        search only snapshots whose `counts` are of this kind, as in `rposat.snapshot`. By default
                   the "edge" kinds are tried only for a claim about one step, since they refute no other
     least_states  try only MDPs with at least this many states
-    rng           the seed of the search
+    rng           the seed of the search. It repeats a search that `seconds` does not cut short
 
     As in `rposat.run`: `paper`, `agent`, `lagged`, `half_step`, `settings` and `progress`.
 
@@ -138,36 +146,54 @@ def falsify(
     def survives(candidate: Witness) -> None:
         search.attempt(candidate)
 
-    # Hypothesis would otherwise leave a folder in the user's own.
-    with tempfile.TemporaryDirectory() as home, suppress(_Falsified, _OutOfTime), warnings.catch_warnings():
+    def work() -> None:
+        with _hypothesis_in_isolation(), suppress(_Falsified, _OutOfTime):
+            try:
+                survives()
+            except _Refused as refusal:
+                raise refusal.args[0] from None
+            except hypothesis.errors.Flaky:
+                pass  # The agent has entropy of its own. What was found may still replay.
+
+    def outcome(interrupted: bool) -> Falsification:
+        witness, replayed, unconfirmed = None, None, len(search.found)
+        # A second Ctrl-C gives up the replay, and the violations are then reported as unconfirmed.
+        with suppress(KeyboardInterrupt) if interrupted else nullcontext():
+            witness, replayed = search.confirmed()
+            unconfirmed = 0 if witness or search.decided_precisely else unconfirmed
+        return Falsification(
+            target.id,
+            search.examples,
+            search.exercised,
+            search.usage if search.exercised else None,
+            witness,
+            replayed,
+            None if witness else search.closest,
+            target.worded(target.statement, player.maximises or paper.in_rewards),
+            target.exercised_where,
+            target.known_false,
+            unconfirmed,
+            player.name,
+            _claims_of(paper, claim)[1:],
+            search.out_of_time,
+            interrupted,
+        )
+
+    return outcome_after(work, outcome)
+
+
+@contextmanager
+def _hypothesis_in_isolation() -> Iterator[None]:
+    """Keep Hypothesis from leaving a folder in the user's own, and from drawing on what is imported."""
+    with tempfile.TemporaryDirectory() as home, warnings.catch_warnings(), ExitStack() as stack:
         warnings.filterwarnings("ignore", "Generating overly large repr")
         set_hypothesis_home_dir(home)
-        try:
-            survives()
-        except _Refused as refusal:
-            raise refusal.args[0] from None
-        except hypothesis.errors.Flaky:
-            pass  # The agent has entropy of its own. What was found may still replay.
-        finally:
-            set_hypothesis_home_dir(None)
-    witness, replayed = search.confirmed()
-    usage = search.usage if search.exercised else None
-    return Falsification(
-        target.id,
-        search.examples,
-        search.exercised,
-        usage,
-        witness,
-        replayed,
-        None if witness else search.closest,
-        target.worded(target.statement, player.maximises or paper.in_rewards),
-        target.exercised_where,
-        target.known_false,
-        0 if witness or search.decided_precisely else len(search.found),
-        player.name,
-        _claims_of(paper, claim)[1:],
-        search.out_of_time,
-    )
+        stack.callback(set_hypothesis_home_dir, None)
+        # Hypothesis now and then draws a literal from the source of an imported module, so one seed would
+        # give many searches. It has no public setting for that, and early releases do not do it.
+        with suppress(AttributeError, ImportError):
+            stack.enter_context(patch(_DRAWS_A_LITERAL, lambda *_, **__: None))
+        yield
 
 
 class _Falsified(Exception):

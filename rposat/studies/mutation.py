@@ -12,6 +12,7 @@ from rposat.plugin.load import AnyPaper, load_paper
 from rposat.plugin.loaded import LoadedPaper
 from rposat.plugin.mutants import Mutant, Variant
 from rposat.running.cases import play
+from rposat.running.interrupts import outcome_after
 from rposat.running.jobs import run_jobs
 from rposat.running.judge import Progress
 from rposat.running.result import Result
@@ -53,15 +54,20 @@ def examine(
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Mutation:
-    found = run_jobs(
-        [partial(_examined, paper, one, cases) for one in subjects], workers=workers, progress=progress
-    )
-    return Mutation(
-        cases={case.name: _described(case) for case in cases},
-        mutants={one.name: one for one in found if isinstance(one, MutantResult)},
-        variants={one.name: one for one in found if isinstance(one, VariantResult)},
-        paper=paper.id,
-    )
+    jobs = [partial(_examined, paper, one, cases) for one in subjects]
+    ended: dict[int, MutantResult | VariantResult] = {}
+
+    def outcome(interrupted: bool) -> Mutation:
+        found = [ended[index] for index in sorted(ended)]
+        return Mutation(
+            cases={case.name: _described(case) for case in cases},
+            mutants={one.name: one for one in found if isinstance(one, MutantResult)},
+            variants={one.name: one for one in found if isinstance(one, VariantResult)},
+            paper=paper.id,
+            partial=interrupted,
+        )
+
+    return outcome_after(lambda: run_jobs(jobs, workers=workers, progress=progress, values=ended), outcome)
 
 
 def _chosen(paper: LoadedPaper, names: str | Iterable[str] | None) -> list[Mutant | Variant]:

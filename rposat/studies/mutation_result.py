@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 from rposat.claims.outcomes import Violation
 from rposat.default import DEFAULT_PAPER
 from rposat.running.documents import document, plain
-from rposat.running.result import ALL_WELL, UNEXERCISED, VIOLATION
+from rposat.running.result import ALL_WELL, INTERRUPTED, UNEXERCISED, VIOLATION
 
 MutantOutcome = Literal["first", "tied", "spread", "indirect", "elsewhere", "survived"]
 VariantOutcome = Literal["quiet", "unexercised", "alarm"]
@@ -123,12 +123,13 @@ class VariantResult:
 
 @dataclass(frozen=True, repr=False)
 class Mutation:
-    """The result of `rposat mutants`. Each mapping is by name."""
+    """The result of `rposat mutants`. Each mapping is by name. If `partial`, it has those that finished."""
 
     cases: Mapping[str, CaseSummary]
     mutants: Mapping[str, MutantResult]
     variants: Mapping[str, VariantResult]
     paper: str = DEFAULT_PAPER
+    partial: bool = False
 
     def __repr__(self) -> str:
         return f"<Mutation: {self.verdict}>"
@@ -152,6 +153,8 @@ class Mutation:
 
     @property
     def exit_code(self) -> int:
+        if self.partial:
+            return INTERRUPTED
         if self._named("survived") or self._named("elsewhere") or self._named("alarm"):
             return VIOLATION
         return UNEXERCISED if self._named("unexercised") else ALL_WELL
@@ -169,6 +172,8 @@ class Mutation:
             for outcome, heading in headings.items()
             if (names := self._named(outcome))
         ]
+        if self.partial:
+            return " ".join(["Interrupted: these outcomes are partial.", *wrong])
         well = ["every mutant was caught where it should be"] * bool(self.mutants)
         well += ["no correct variant raised an alarm"] * bool(self.variants)
         return " ".join(wrong) or f"Passed: {', and '.join(well)}."
@@ -180,6 +185,7 @@ class Mutation:
             exit_code=self.exit_code,
             verdict=self.verdict,
             paper=self.paper,
+            partial=self.partial,
             counts=self.counts,
             cases=self.cases,
             mutants={

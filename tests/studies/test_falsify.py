@@ -1,6 +1,7 @@
 import pytest
 
 from rposat import InputError, falsify
+from tests.processes import python
 
 PATIENT = {"seconds": 600}  # so that a slow machine changes nothing
 
@@ -31,6 +32,25 @@ def test_a_true_claim_gives_its_closest_call():
 def test_a_claim_that_no_run_exercised_is_not_a_pass():
     search = falsify("regret-bound", examples=3, **PATIENT)
     assert (search.usage, search.exit_code) == (None, 3)
+
+
+def test_one_seed_gives_one_search_whatever_is_imported(tmp_path, monkeypatch):
+    (tmp_path / "literals.py").write_text(f"NUMBERS = {list(range(100, 500))}")
+    script = """
+import rposat
+from rposat.studies import falsify
+def attempt(search, one):
+    print(one.to_json())
+falsify._Search.attempt = attempt
+rposat.falsify("optimism", examples=150, rng=3)
+"""
+    tried = []
+    for hashes, prelude in enumerate(["", "import literals"]):
+        monkeypatch.setenv("PYTHONHASHSEED", str(hashes))
+        with python("-c", prelude + script, folder=tmp_path) as process:
+            tried.append(process.communicate()[0].splitlines())
+    assert len(tried[0]) == 150
+    assert tried[0] == tried[1]
 
 
 def test_it_stops_when_its_time_is_up():

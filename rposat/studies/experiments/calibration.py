@@ -17,6 +17,7 @@ from rposat.mdp import MDP, load_mdp
 from rposat.plugin.agents import AnyAgent, find_agent, paper_for
 from rposat.plugin.load import AnyPaper
 from rposat.plugin.loaded import LoadedPaper
+from rposat.running.interrupts import outcome_after
 from rposat.running.judge import Progress
 from rposat.running.trial import settings_of
 from rposat.studies.experiments.intervals import (
@@ -85,9 +86,9 @@ class Calibration(Measurement):
     notices: tuple[str, ...]
     sightings: Mapping[int, Mapping[str, Sighting]] = field(default_factory=dict)  # by seed, then by event
     paper: str = DEFAULT_PAPER
+    partial: bool = False
 
-    @property
-    def verdict(self) -> Verdict:
+    def _verdict(self) -> Verdict:
         return overall([rate.verdict for rate in self.events.values()])
 
     def rows(self) -> list[dict[str, Any]]:
@@ -157,38 +158,43 @@ def calibrate(
         raise InputError(f"radius_scale must be above 0 and at most 1, not {radius_scale!r}.")
     confidence, seed = proper_fraction("confidence", confidence), as_seed(rng)
     seeds = seeds_for("calibrate", seed, whole_number("runs", runs, most=MAX_RUNS))
-    seen = over_seeds(
-        partial(_sightings, paper, mdp, player, settings, radius_scale), seeds, workers, progress
-    )
     shares = {id: paper.catalogue.claims[id].failure_event for id in failure_events}
     allowed = {id: delta / len(shares) if share is True else delta * share for id, share in shares.items()}
     union = max(settings.delta, round(sum(allowed.values()), 12))
-    events = {
-        id: _rate(
-            [run[id] for run in seen],
-            seeds,
-            allowed.get(id, union),
-            confidence,
-            paper.catalogue.claims.get(id),
+    seen: dict[int, dict[str, Sighting]] = {}
+
+    def outcome(interrupted: bool) -> Calibration:
+        events = {
+            id: _rate(
+                {one: run[id] for one, run in seen.items()},
+                allowed.get(id, union),
+                confidence,
+                paper.catalogue.claims.get(id),
+                interrupted,
+            )
+            for id in next(iter(seen.values()), ())
+        }
+        stopped = [f"These outcomes are partial: {len(seen):,} of {len(seeds):,} runs finished."]
+        return Calibration(
+            mdp=mdp.name,
+            states=mdp.states,
+            actions=mdp.actions,
+            horizon=mdp.horizon,
+            agent=player.name,
+            settings=settings,
+            radius_scale=float(radius_scale),
+            seed=seed,
+            runs=len(seen),
+            confidence=confidence,
+            events=events,
+            notices=(*mdp.notices, *_notices(player, settings, radius_scale, unowed), *stopped * interrupted),
+            sightings=seen,
+            paper=paper.id,
+            partial=interrupted,
         )
-        for id in seen[0]
-    }
-    return Calibration(
-        mdp=mdp.name,
-        states=mdp.states,
-        actions=mdp.actions,
-        horizon=mdp.horizon,
-        agent=player.name,
-        settings=settings,
-        radius_scale=float(radius_scale),
-        seed=seed,
-        runs=len(seeds),
-        confidence=confidence,
-        events=events,
-        notices=(*mdp.notices, *_notices(player, settings, radius_scale, unowed)),
-        sightings=dict(zip(seeds, seen, strict=True)),
-        paper=paper.id,
-    )
+
+    play = partial(_sightings, paper, mdp, player, settings, radius_scale)
+    return outcome_after(lambda: over_seeds(play, seeds, workers, progress, seen), outcome)
 
 
 def _calibrated(paper: LoadedPaper, agent: Agent) -> tuple[list[str], list[str], list[str]]:
@@ -235,12 +241,14 @@ def _union(events: Sequence[Sighting]) -> Sighting:
 
 
 def _rate(
-    runs: Sequence[Sighting], seeds: Sequence[int], bound: float, confidence: float, claim: Claim | None
+    by_seed: Mapping[int, Sighting], bound: float, confidence: float, claim: Claim | None, interrupted: bool
 ) -> Rate:
-    failed = [seed for seed, run in zip(seeds, runs, strict=True) if run.failed_at]
+    runs, failed = by_seed.values(), [seed for seed, run in by_seed.items() if run.failed_at]
     failures, exercised = frequency(len(failed), len(runs), confidence), sum(run.exercised for run in runs)
     usage = max((run.usage for run in runs if run.usage is not None), default=None)
     verdict, reason = _judged(claim, failures, exercised, bound, confidence)
+    if interrupted and verdict == "confirmed":
+        verdict, reason = "inconclusive", "Only a number of runs that was fixed in advance can confirm it."
     return Rate(bound, failures, exercised, usage, failed[0] if failed else None, verdict, reason)
 
 

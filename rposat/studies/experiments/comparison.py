@@ -13,6 +13,7 @@ from rposat.default import DEFAULT_PAPER
 from rposat.files import StrPath
 from rposat.mdp import MDP, evaluate, load_mdp, solve
 from rposat.plugin.load import AnyPaper, load_paper
+from rposat.running.interrupts import outcome_after
 from rposat.running.jobs import run_jobs
 from rposat.running.judge import Progress
 from rposat.running.trial import settings_of
@@ -95,6 +96,7 @@ class Standings(Measurement):
     """What `rposat.compare` found.
 
     `confidence` holds for each interval alone, except that it holds jointly for the agents' differences.
+    If it is `partial`, an agent stands on the seeds whose longest run finished, and needs two of them.
     """
 
     kind, observations = "compare", "runs"
@@ -113,9 +115,9 @@ class Standings(Measurement):
     notices: tuple[str, ...]
     runs: Mapping[str, Sequence[Sequence[RunCurves]]] = field(default_factory=dict)  # [K][seed]
     paper: str = DEFAULT_PAPER
+    partial: bool = False
 
-    @property
-    def verdict(self) -> str:
+    def _verdict(self) -> str:
         """`contradicted` if a run belies the paper's own study; `inconclusive` if no agent learnt."""
         if self.crossover and any(run.verdict == "contradicted" for run in self.crossover.runs):
             return "contradicted"
@@ -194,39 +196,74 @@ def compare(
             jobs |= {
                 (player.name, K, one): partial(measure_run, paper, mdp, player, told, one) for one in trials
             }
-    done = dict(zip(jobs, run_jobs(list(jobs.values()), workers=workers, progress=progress), strict=True))
-
-    runs = {p.name: [[done[p.name, K, one] for one in trials] for K in lengths] for p in players}
+    ended: dict[int, Any] = {}
     reference = next((player.name for player in players if player.play == paper.default_agent.play), None)
     # Bonferroni: among this many differences, one would otherwise look real by chance.
     joint = 1 - (1 - confidence) / (len(_MEASURES) * max(len(players) - 1, 1))
     uniform_gap = _uniform_gap(mdp)
-    standings = {
-        name: _standing(
-            rungs,
-            uniform_gap,
-            confidence,
-            None
-            if reference is None or name == reference
-            else _against(rungs[-1], runs[reference][-1], joint),
+
+    def outcome(interrupted: bool) -> Standings:
+        done = {key: ended[index] for index, key in enumerate(jobs) if index in ended}
+        finished = {player.name: _finished(done, player.name, lengths, trials) for player in players}
+        runs = {name: rungs for name, rungs in finished.items() if len(rungs[-1]) >= 2}
+        standings = {
+            name: _standing(
+                rungs,
+                uniform_gap,
+                confidence,
+                _against(rungs[-1], runs[reference][-1], joint)
+                if reference in runs and name != reference
+                else None,
+            )
+            for name, rungs in runs.items()
+        }
+        notices = [*mdp.notices, *_notices(longest, players)]
+        if interrupted:
+            notices += _unfinished({name: rungs[-1] for name, rungs in finished.items()}, len(trials))
+        elif not any(standing.learnt for standing in standings.values()):
+            notices.append("No agent is past the linear phase. Raise the episodes, or lower the bonus scale.")
+        studied = [done[key] for K in lengths if (key := (None, K, trials[0])) in done]
+        return Standings(
+            mdp.name,
+            mdp.states,
+            mdp.actions,
+            mdp.horizon,
+            settings=longest,
+            seed=seed,
+            seeds=tuple(trials),
+            confidence=confidence,
+            agents=standings,
+            lower_bound=lower_bound(mdp, checkpoints(longest.episodes).tolist()),
+            crossover=study and study.gathered(mdp, longest, studied),
+            notices=tuple(notices),
+            runs=runs,
+            paper=paper.id,
+            partial=interrupted,
         )
-        for name, rungs in runs.items()
-    }
-    sizes = mdp.states, mdp.actions, mdp.horizon
-    return Standings(
-        mdp.name,
-        *sizes,
-        settings=longest,
-        seed=seed,
-        seeds=tuple(trials),
-        confidence=confidence,
-        agents=standings,
-        lower_bound=lower_bound(mdp, checkpoints(longest.episodes).tolist()),
-        crossover=study and study.gathered(mdp, longest, [done[None, K, trials[0]] for K in lengths]),
-        notices=(*mdp.notices, *_notices(longest, players, standings)),
-        runs=runs,
-        paper=paper.id,
-    )
+
+    work = partial(run_jobs, list(jobs.values()), workers=workers, progress=progress, values=ended)
+    return outcome_after(work, outcome)
+
+
+def _finished(
+    done: Mapping[tuple[str | None, int, int], RunCurves], name: str, lengths: list[int], seeds: list[int]
+) -> list[list[RunCurves]]:
+    """Return an agent's runs, [K][seed]: the seeds whose longest run ended, at each K that they all ended."""
+    seeds = [seed for seed in seeds if (name, lengths[-1], seed) in done]
+    whole = [K for K in lengths if all((name, K, seed) in done for seed in seeds)]
+    return [[done[name, K, seed] for seed in seeds] for K in whole]
+
+
+def _unfinished(longest: Mapping[str, Sequence[RunCurves]], seeds: int) -> list[str]:
+    counts = ", ".join(f"{name} {len(runs):,}" for name, runs in longest.items())
+    return [
+        f"These outcomes are partial. Of each agent's {seeds:,} longest runs, this many finished: {counts}.",
+        *(
+            f"One run gives no interval. That of {name} had regret {runs[0].regret[-1]:,.6g}."
+            for name, runs in longest.items()
+            if len(runs) == 1
+        ),
+    ]
 
 
 def _uniform_gap(mdp: MDP) -> float:
@@ -270,7 +307,12 @@ def _worst(peaks: Sequence[Peak], confidence: float) -> Worst:
 
 def _against(
     runs: Sequence[RunCurves], reference: Sequence[RunCurves], confidence: float
-) -> dict[str, Difference]:
+) -> dict[str, Difference] | None:
+    """Return the differences over the seeds that both have, or None if an interruption left under two."""
+    shared = {run.seed for run in runs} & {run.seed for run in reference}
+    if len(shared) < 2:
+        return None
+    runs, reference = ([run for run in side if run.seed in shared] for side in (runs, reference))
     return {
         name: _difference(np.array([*map(measure, runs)]), np.array([*map(measure, reference)]), confidence)
         for name, measure in _MEASURES.items()
@@ -292,7 +334,7 @@ def _difference(own: np.ndarray, reference: np.ndarray, confidence: float) -> Di
     )
 
 
-def _notices(settings: Settings, players: Sequence[Agent], standings: Mapping[str, Standing]) -> list[str]:
+def _notices(settings: Settings, players: Sequence[Agent]) -> list[str]:
     notices = []
     if settings.bonus_scale != 1:
         notices.append(
@@ -303,6 +345,4 @@ def _notices(settings: Settings, players: Sequence[Agent], standings: Mapping[st
         for player in players
         if getattr(player.play, "reveal", no_cost_table) is not no_cost_table
     ]
-    if not any(standing.learnt for standing in standings.values()):
-        notices.append("No agent is past the linear phase. Raise the episodes, or lower the bonus scale.")
     return notices

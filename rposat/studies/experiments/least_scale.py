@@ -21,6 +21,7 @@ from rposat.files import StrPath
 from rposat.mdp import MDP, load_mdp
 from rposat.plugin.load import AnyPaper, load_paper
 from rposat.plugin.loaded import LoadedPaper
+from rposat.running.interrupts import outcome_after
 from rposat.running.judge import Progress
 from rposat.running.trial import settings_of
 from rposat.studies.experiments.calibration import DEFAULT_EPISODES, DEFAULT_MDP
@@ -108,9 +109,9 @@ class LeastScales(Measurement):
     notices: tuple[str, ...]
     played: Mapping[str, Sequence[Played]] = field(default_factory=dict)
     paper: str = DEFAULT_PAPER
+    partial: bool = False
 
-    @property
-    def verdict(self) -> Verdict:
+    def _verdict(self) -> Verdict:
         return overall([slack.verdict for slack in self.agents.values()])
 
     def rows(self) -> list[dict[str, Any]]:
@@ -174,27 +175,43 @@ def least_scale(
         "search": seeds_for("least-scale search", seed, count),
         "fresh": seeds_for("least-scale confirmation", seed, _FRESH_PER_SEARCH_RUN * count),
     }
-    slacks, played = {}, {}
+    studies: dict[str, _Study] = {}
     for index, player in enumerate(players):
         tell = progress and partial(_tell, progress, index, len(players))
-        study = _Study(paper, mdp, player, settings, share, confidence, seeds, workers, tell)
-        slacks[player.name], played[player.name] = study.slack(), study.played
-    return LeastScales(
-        mdp=mdp.name,
-        states=mdp.states,
-        actions=mdp.actions,
-        horizon=mdp.horizon,
-        settings=settings,
-        share=share,
-        seed=seed,
-        runs=count,
-        fresh_runs=len(seeds["fresh"]),
-        confidence=confidence,
-        agents=slacks,
-        notices=(*mdp.notices, "A least scale holds for this MDP and this K. It is no guarantee for others."),
-        played=played,
-        paper=paper.id,
-    )
+        studies[player.name] = _Study(paper, mdp, player, settings, share, confidence, seeds, workers, tell)
+    slacks: dict[str, Slack] = {}
+
+    def work() -> None:
+        for name, study in studies.items():
+            slacks[name] = study.slack()
+
+    def outcome(interrupted: bool) -> LeastScales:
+        notices = [
+            *mdp.notices,
+            "A least scale holds for this MDP and this K. It is no guarantee for others.",
+        ]
+        if interrupted:
+            notices.append(f"These outcomes are partial: {len(slacks)} of {len(studies)} agents finished.")
+        begun = {name: study for name, study in studies.items() if study.probes}
+        return LeastScales(
+            mdp=mdp.name,
+            states=mdp.states,
+            actions=mdp.actions,
+            horizon=mdp.horizon,
+            settings=settings,
+            share=share,
+            seed=seed,
+            runs=count,
+            fresh_runs=len(seeds["fresh"]),
+            confidence=confidence,
+            agents={name: slacks.get(name) or study.unfinished() for name, study in begun.items()},
+            notices=tuple(notices),
+            played={name: study.played for name, study in begun.items()},
+            paper=paper.id,
+            partial=interrupted,
+        )
+
+    return outcome_after(work, outcome)
 
 
 class _Study:
@@ -216,11 +233,11 @@ class _Study:
         self.share, self.confidence, self.seeds = share, confidence, seeds
         self.workers, self.progress = workers, progress
         self.played: list[Played] = []
+        self.probes: list[Probe] = []
 
     def slack(self) -> Slack:
-        search = self._search()
-        too_small = max((probe.scale for probe in search if probe.unbroken.high < self.share), default=None)
-        chosen = next((probe for probe in search if probe.unbroken.low >= self.share), None)
+        self._search()
+        search, too_small, chosen = self._searched()
         if chosen is None:
             verdict: Verdict = "contradicted" if too_small == SCALES[-1] else "inconclusive"
             return Slack(
@@ -250,17 +267,27 @@ class _Study:
             saved_share=float(1 - regret.mean() / before.mean()) if before.mean() > 0 else None,
         )
 
-    def _search(self) -> tuple[Probe, ...]:
+    def unfinished(self) -> Slack:
+        search, too_small, chosen = self._searched()
+        so_far = f"The least scale that kept optimism so far is {chosen.scale:g}." if chosen else ""
+        return Slack("inconclusive", f"Its runs were interrupted. {so_far}".strip(), search, too_small)
+
+    def _searched(self) -> tuple[tuple[Probe, ...], float | None, Probe | None]:
+        """Return the probes by scale, the largest scale that is too small, and the least that is enough."""
+        search = tuple(sorted(self.probes, key=lambda probe: probe.scale))
+        too_small = max((probe.scale for probe in search if probe.unbroken.high < self.share), default=None)
+        return search, too_small, next((probe for probe in search if probe.unbroken.low >= self.share), None)
+
+    def _search(self) -> None:
         """Bisect over the scales, assuming that optimism fails less often as the scale rises.
 
         A run that never exercises optimism has too much bonus, so here it counts as a success.
         """
-        probes, short, enough = [], -1, len(SCALES)
+        probes, short, enough = self.probes, -1, len(SCALES)
         while enough - short > 1:
             middle = (short + enough) // 2
             probes.append(self._probe(self._runs("search", SCALES[middle])))
             short, enough = (short, middle) if probes[-1].unbroken.low >= self.share else (middle, enough)
-        return tuple(sorted(probes, key=lambda probe: probe.scale))
 
     def _runs(self, stage: str, scale: float) -> list[Played]:
         seeds, before = self.seeds[stage], len(self.played)
@@ -270,7 +297,9 @@ class _Study:
             if self.progress:
                 self.progress(before + len(seeds) * done // jobs, total)
 
-        self.played += over_seeds(partial(self.play, stage, scale), seeds, self.workers, tell)
+        runs: dict[int, Played] = {}
+        over_seeds(partial(self.play, stage, scale), seeds, self.workers, tell, runs)
+        self.played += runs.values()
         return self.played[before:]
 
     def _probe(self, runs: Sequence[Played]) -> Probe:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 from rposat.running.documents import document
-from rposat.running.result import ALL_WELL, UNEXERCISED, VIOLATION
+from rposat.running.result import ALL_WELL, INTERRUPTED, UNEXERCISED, VIOLATION
 from rposat.trace import Settings
 
 _EXIT_CODES = {
@@ -12,19 +12,27 @@ _EXIT_CODES = {
     "measured": ALL_WELL,
     "contradicted": VIOLATION,
     "inconclusive": UNEXERCISED,
+    "interrupted": INTERRUPTED,
 }
 
 
 class Measurement(ABC):
-    """`kind` names its document. The field called `observations` goes to the CSV, and not to the JSON."""
+    """`kind` names its document. The field called `observations` goes to the CSV, and not to the JSON.
+
+    A `partial` one was interrupted. It has the runs that finished, and no verdict on the whole.
+    """
 
     kind: ClassVar[str]
     observations: ClassVar[str]
     settings: Settings
+    partial: bool
+
+    @abstractmethod
+    def _verdict(self) -> str: ...
 
     @property
-    @abstractmethod
-    def verdict(self) -> str: ...
+    def verdict(self) -> str:
+        return "interrupted" if self.partial else self._verdict()
 
     @property
     def exit_code(self) -> int:

@@ -87,12 +87,21 @@ def watched(
 
 
 def over_seeds(
-    run: Callable[[int], Value], seeds: Sequence[int], workers: int | None, progress: Progress | None
-) -> list[Value]:
-    """`run(seed)` for each seed, in order."""
-    batches = _batches(seeds)
+    run: Callable[[int], Value],
+    seeds: Sequence[int],
+    workers: int | None,
+    progress: Progress | None,
+    values: dict[int, Value],
+) -> None:
+    """Put `run(seed)` into `values` for each seed, in order. After Ctrl-C it has those that finished."""
+    batches = list(_batches(seeds))
+    ended: dict[int, list[Value]] = {}
     jobs = [partial(_each, run, batch) for batch in batches]
-    return [value for values in run_jobs(jobs, workers=workers, progress=progress) for value in values]
+    try:
+        run_jobs(jobs, workers=workers, progress=progress, values=ended)
+    finally:
+        for index in sorted(ended):
+            values.update(zip(batches[index], ended[index], strict=True))
 
 
 def _batches(seeds: Sequence[int]) -> Iterator[Sequence[int]]:

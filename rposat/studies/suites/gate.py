@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rposat.errors import InputError, unknown
 from rposat.files import StrPath, located
-from rposat.running.interrupts import Interrupted
+from rposat.running.interrupts import outcome_after
 from rposat.running.jobs import finished_jobs
 from rposat.running.judge import Progress
 from rposat.running.result import BAD_INPUT, VIOLATION, Result
@@ -82,7 +82,9 @@ def gate(
             papers[one.paper().id] = found_paper = one.paper()
         on_data[name] = {id for spec in found_paper.catalogue.specs.values() for id in spec.if_possible}
 
-    def outcome(ended: Ended, *, interrupted: bool) -> Gate:
+    ended: Ended = {}
+
+    def outcome(interrupted: bool) -> Gate:
         measured, changes = _judged(chosen, ended, before)
         changes += unexercised(chosen, measured, whole_suite=whole and measured.keys() == chosen.keys())
         changes += incomplete(measured)
@@ -102,12 +104,7 @@ def gate(
             recorded,
         )
 
-    ended: Ended = {}
-    try:
-        _run(loaded, ended, workers, scheduler, progress)
-    except KeyboardInterrupt:
-        raise Interrupted(outcome(ended, interrupted=True)) from None
-    found = outcome(ended, interrupted=False)
+    found = outcome_after(partial(_run, loaded, ended, workers, scheduler, progress), outcome)
     if not update or found.exit_code in (VIOLATION, BAD_INPUT):
         return found
     kept = {name: entry for name, entry in before.items() if name in declared.cases}
