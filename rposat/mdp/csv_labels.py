@@ -45,7 +45,7 @@ def _check_filled(column: Column, missing: set[str], unless: np.ndarray | None =
     empty = column.parsed(missing.__contains__)
     for row in np.flatnonzero(empty if unless is None else empty & ~unless)[:1]:
         text = column.texts[column.codes[row]]
-        fault = f"{shown(text)}, a missing value" if text else "empty"
+        fault = f"{shown(text)}, a missing value or a wildcard" if text else "empty"
         raise InputError(f"Line {column.lines[row]}: the {column.name} is {fault}.")
 
 

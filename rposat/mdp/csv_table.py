@@ -11,6 +11,7 @@ from rposat.files import integer, located, read_text
 from rposat.mdp.csv_columns import Column, Sheet, read_sheet
 from rposat.mdp.csv_labels import read_actions, read_states
 from rposat.mdp.csv_numbers import check_currency, decimal_mark, read_number
+from rposat.mdp.csv_wildcards import refuse_wildcards
 from rposat.mdp.limits import MAX_HORIZON
 from rposat.mdp.model import MDP
 from rposat.mdp.outcomes import TERMINATED, Outcomes, read_outcomes
@@ -22,6 +23,7 @@ def load_csv(path: str, horizon: Any) -> MDP:
     with located(path):
         sheet = read_sheet(unicodedata.normalize("NFC", text))  # An accent has two encodings.
         table = _outcomes(sheet)
+        refuse_wildcards(table, sheet.columns["state"].lines)
         start = table.state_labels[table.states[0]]
         mdp = read_outcomes(table, horizon=horizon, start=start)
     ignored = [f"Columns that were ignored: {listed(sheet.ignored)}."] if sheet.ignored else []

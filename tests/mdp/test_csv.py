@@ -1,5 +1,7 @@
 """CSV files as people save and type them."""
 
+import re
+
 import pytest
 
 from rposat.errors import InputError
@@ -213,3 +215,54 @@ def test_the_range_is_that_of_possible_outcomes_not_of_means(load):
 def test_faults_are_named_and_placed(load, text, message):
     with pytest.raises(InputError, match=rf"model\.csv.*{message}"):
         load(text)
+
+
+SHOP = f"{HEADER},done\nok,work,ok,0.75,2,\nok,work,broken,0.25,2,\nbroken,work,broken,1,0,\n"
+
+
+@pytest.mark.parametrize("wildcard", ["*", "NA", "any", "ANY", "<NA>", "N/A"])
+@pytest.mark.parametrize(
+    ("rows", "column"),
+    [
+        ("{0},rest,ok,1,1,", "state"),
+        ("{0},rest,ok,1,1,\nok,quit,{0},1,0,yes", "state"),
+        ("{0},rest,{0},1,1,", "state"),
+        ("broken,{0},ok,1,1,", "action"),
+        ("ok,{0},ok,1,1,\nok,rest,ok,1,1,\nbroken,{0},ok,1,1,", "action"),
+    ],
+)
+def test_a_wildcard_is_refused_by_name(load, wildcard, rows, column):
+    with pytest.raises(InputError, match=f"Line 5: the {column} {re.escape(repr(wildcard))}.* wildcard"):
+        load(SHOP + rows.format(wildcard))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SHOP + "ok,rest,*,1,1,", r"Line 5: the next_state '\*'"),
+        (SHOP + "ok,rest,NA,1,1,", "Line 5: the next_state is 'NA'"),
+        (SHOP + "ok,rest,*,1,1,\n*,rest,ok,1,1,", r"Line 5: the next_state '\*'"),
+        (SHOP + "all,rest,ok,1,1,", "Line 5: the state 'all'"),
+        (f"{HEADER}\nNA,rest,ok,1,1\nok,work,ok,1,2", "Line 2: the state 'NA'"),
+        (f"{HEADER}\nok,work,broken,1,2\nNA,work,ok,1,0", "Line 3: the state 'NA'"),
+        (f"{HEADER}\n0,0,1,1,2\n*,1,0,1,1", r"Line 3: the state '\*'"),
+    ],
+)
+def test_wildcards_in_other_places(load, text, message):
+    with pytest.raises(InputError, match=f"{message}.* wildcard"):
+        load(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        (SHOP + "ok,sell,NA,1,4,yes", 2 + 0.75 * 4),
+        (SHOP + "ok,sell,*,1,4,yes", 2 + 0.75 * 4),
+        (f"{HEADER}\nNA,fly,EU,1,3\nEU,fly,home,1,4", 3 + 4),
+        (f"{HEADER}\nEU,fly,NA,1,3\nNA,drive,NA,1,4", 3 + 4),
+        (f"{HEADER}\n.,go,*,1,3\n*,go,.,1,4", 3 + 4),
+        (f"{HEADER}\n1,+,2,1,2\n1,*,1,1,1\n2,+,2,1,4\n2,*,2,1,5", 2 + 5),
+    ],
+)
+def test_a_name_that_only_looks_like_a_wildcard(load, text, value):
+    assert solve(load(text)).optimal_value == pytest.approx(value)
