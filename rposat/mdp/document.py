@@ -11,18 +11,18 @@ from rposat.errors import InputError
 from rposat.files import check_format, integer, located
 from rposat.mdp.arrays import choose_payoffs, from_entries
 from rposat.mdp.axes import Axes
-from rposat.mdp.entries import Entries, read_entries
+from rposat.mdp.entries import LAYOUTS, Entries, read_entries
 from rposat.mdp.limits import check_size
 from rposat.mdp.model import MDP, stored_costs, with_start
 from rposat.mdp.successors import check_offsets, entry_rows
 from rposat.mdp.units import Units
-from rposat.mdp.values import flag, listed, number, real_array, shown
+from rposat.mdp.values import flag, index_array, listed, number, real_array, shown
 
 FORMAT = 1
 SUCCESSOR_KEYS = ("layers", "offsets", "targets", "probabilities")
 DETAIL_KEYS = ("name", "state_labels", "action_labels", "units", "absorbing", "notices")
 _MODEL_KEYS = ("format", "states", "actions", "horizon", "transitions", "costs", "rewards", "start", "noise")
-_SCALAR_KEYS = ("format", "horizon", "noise", "name", "layers", "absorbing")
+_SCALAR_KEYS = ("format", "horizon", "noise", "name", "layers", "absorbing", "layout")
 KEYS = (*_MODEL_KEYS, *SUCCESSOR_KEYS, *DETAIL_KEYS)
 
 
@@ -121,25 +121,26 @@ def _entries(fields: dict[str, Any]) -> Entries:
     if "transitions" in fields:
         if "offsets" in fields:
             raise InputError("Give either transitions or successor lists (offsets); found both.")
-        return read_entries(fields["transitions"], "SAS")
+        entries = read_entries(fields["transitions"], "SAS")
+        # These keys would give the same array another meaning, so they cannot be ignored as others are.
+        other_axes = entries.states == entries.actions and str(fields.get("layout")).upper() in LAYOUTS[1:]
+        if other_axes or (entries.stacked and fields.keys() & {"s_indices", "a_indices"}):
+            raise InputError(
+                "A file cannot give a layout, s_indices or a_indices. "
+                "Save the transitions as [S, A, S], or pass the arrays to MDP.from_arrays."
+            )
+        return entries
     if "offsets" not in fields:
         raise InputError(f"There are no transitions. The keys are {listed(list(fields))}.")
     for key in (*SUCCESSOR_KEYS, "states", "actions"):
         if key not in fields:
             raise InputError(f"Successor lists need the key {key!r} too.")
     layers, S, A = (integer(key, _unboxed(fields[key])) for key in ("layers", "states", "actions"))
-    offsets, targets = _indices(fields, "offsets"), _indices(fields, "targets")
+    offsets, targets = (index_array(fields[key], key) for key in ("offsets", "targets"))
     probabilities = real_array(fields["probabilities"], "probabilities")
     check_size(S, A, layers, targets.size)
     check_offsets(offsets, targets, probabilities, Axes(range(S), range(A), layers))
     return Entries(layers if layers > 1 else None, S, A, entry_rows(offsets), targets, probabilities)
-
-
-def _indices(fields: dict[str, Any], key: str) -> np.ndarray:
-    array = real_array(fields[key], key).astype(np.float64)
-    for value in array[~(np.abs(array) < 2**53) | (array != np.floor(array))][:1]:
-        raise InputError(f"{key} must hold indices, not {value}.")
-    return array.astype(np.int64)
 
 
 def _labels(fields: dict[str, Any], kind: str, count: int) -> list[Any] | None:

@@ -91,6 +91,8 @@ class MDP:
         start: Any = 0,
         noise: str = "bernoulli",
         layout: str = "SAS",
+        s_indices: Any = None,
+        a_indices: Any = None,
     ) -> "MDP":
         """Return the MDP that lists, NumPy arrays or scipy sparse matrices describe.
 
@@ -100,10 +102,13 @@ class MDP:
         horizon      H. It is needed unless an array has an axis for the step
         start        the first state, or a probability for each state
         noise        "bernoulli" draws each cost as 0 or 1 with its mean; "none" pays the mean itself
-        layout       "SAS", as in QuantEcon: transitions are [S,A,S], [H,S,A,S] or one sparse [S·A,S] matrix,
-                     and costs or rewards are [S,A] or [H,S,A].
-                     "ASS", as in pymdptoolbox: transitions are [A,S,S] or a list of A sparse matrices, and
-                     costs or rewards are [S], [S,A] or [A,S,S]
+        layout       "SAS", as in QuantEcon: transitions are [S,A,S], [H,S,A,S] or [S·A,S], and costs or
+                     rewards are [S,A], [H,S,A] or, beside [S·A,S], [S·A].
+                     "ASS", as in pymdptoolbox: transitions are [A,S,S] or a list of A matrices, and
+                     costs or rewards are [S], [S,A] or [A,S,S].
+                     "SSA", as in MDPtoolbox: the same, with [S,S,A] in place of [A,S,S]
+        s_indices    the state of each row, if transitions are [L,S] and costs or rewards [L], as in QuantEcon
+        a_indices    the action of each of those rows
 
         With one state and two actions, the best policy pays 0.25 at each of three steps:
 
@@ -112,7 +117,8 @@ class MDP:
         >>> rposat.solve(mdp).optimal_cost
         0.75
         """
-        mdp = read_arrays(cls, transitions, costs, rewards, horizon=horizon, layout=layout)
+        pairs = s_indices, a_indices
+        mdp = read_arrays(cls, transitions, costs, rewards, horizon=horizon, layout=layout, pairs=pairs)
         return with_start(replace(mdp, noise=noise), start)
 
     @property

@@ -1,6 +1,7 @@
 """Documents in JSON and NPZ files."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -57,8 +58,12 @@ def load_npz(path: str, horizon: Any) -> MDP:
             raise InputError(f"{path}: {name} has {header.size:,} entries; the limit is {most:,}.")
     # The other arrays are never read, but are named in a notice.
     fields: dict[str, Any] = dict.fromkeys(names, "")
-    fields |= {name: _plain(array) for name, array in read_npz(path, headers).items()}
+    arrays = read_npz(path, headers)
+    if "layout" in names:  # It is only checked, so an extra of that name that cannot be read is no fault.
+        with suppress(InputError):
+            arrays |= read_npz(path, ["layout"], max_bytes=64)
     with located(path):
+        fields |= {name: _plain(name, array) for name, array in arrays.items()}
         details = parse_json(str(fields.pop("details", "{}")), where="details")
         if not isinstance(details, dict):
             raise InputError("details must be a JSON object.")
@@ -111,9 +116,14 @@ def _is_export(path: StrPath, suffix: str) -> bool:
     return is_json_with(path, "format", "costs", *DETAIL_KEYS)
 
 
-def _plain(array: np.ndarray) -> Any:
+def _plain(name: str, array: np.ndarray) -> Any:
     if array.size == 0:
         return []  # Its shape, such as [10⁹, 0], costs nothing in the file and a lot as a list.
+    if array.dtype.kind == "S":  # Text, as C, HDF5 and Python 2 write it.
+        try:
+            array = np.char.decode(array, "utf-8")
+        except UnicodeDecodeError:
+            raise InputError(f"{name} holds bytes that are not UTF-8 text.") from None
     return array.item() if array.ndim == 0 else array
 
 

@@ -1,6 +1,7 @@
 """Numbers, flags and arrays as people type them, whatever file or spec they come in."""
 
 import reprlib
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from numbers import Real
@@ -52,28 +53,71 @@ def flag(value: Any, what: str) -> bool:
     raise InputError(f"{what} must be true or false, not {shown(value)}.")
 
 
+def unpacked(value: Any, what: str) -> Any:
+    """Any container as a NumPy array of numbers or text, or else as a list, so that one check serves all.
+
+    Sparse matrices and single values are returned as they are.
+    """
+    if is_sparse(value) or isinstance(value, str | bytes | np.generic):
+        return value
+    if hasattr(value, "__array__"):
+        _check_order(value, what)
+        array = value if np.ma.is_masked(value) else np.asarray(value)
+        # In a list, a masked entry is None, which is refused with its place.
+        return array.tolist() if array.dtype == object or np.ma.is_masked(array) else array
+    return list(value) if isinstance(value, Sequence) else value
+
+
+def is_sparse(array: Any) -> bool:
+    # By its method, so that scipy is imported only by those who use it.
+    return hasattr(array, "tocoo")
+
+
+def _check_order(table: Any, what: str) -> None:
+    """Entries are read by position, so pandas' labels must not say that they belong elsewhere."""
+    axes = [list(axis) for axis in getattr(table, "axes", ())]
+    for axis in axes:
+        for order in (list(range(len(axis))), axes[0]):
+            if axis != order and set(axis) == set(order):
+                raise InputError(
+                    f"The labels of {what} are out of order: {listed(axis)}. "
+                    "Sort them, or use .to_numpy() to read the entries by position."
+                )
+
+
 def real_array(value: Any, what: str) -> np.ndarray:
     """A rectangular array of real numbers. An array keeps its dtype, so that a large one is not copied."""
+    value = unpacked(value, what)
     if isinstance(value, np.ndarray):
         if value.dtype.kind in "biuf":
-            return np.asarray(value)
-        if value.dtype.kind not in "OU":
+            return value
+        if value.dtype.kind != "U":
             raise InputError(f"{what} must hold real numbers, not {value.dtype}.")
         value = value.tolist()
-    try:
-        array = np.asarray(value, dtype=np.float64)
+    elif isinstance(value, list) and any(hasattr(part, "__array__") for part in value):
+        value = [unpacked(part, f"{what}[{i}]") for i, part in enumerate(value)]
+    with suppress(ValueError, TypeError, OverflowError, np.exceptions.ComplexWarning):
+        with warnings.catch_warnings(action="error", category=np.exceptions.ComplexWarning):
+            array = np.asarray(value, dtype=np.float64)
         if not np.isnan(array).any():  # NumPy reads a missing value as NaN.
             return array
-    except (ValueError, TypeError, OverflowError):
-        pass
     return _array_by_entries(value, what, _MAX_AXES)
+
+
+def index_array(value: Any, what: str) -> np.ndarray:
+    """An array of whole numbers."""
+    array = real_array(value, what).astype(np.float64)
+    for entry in array[~(np.abs(array) < 2**53) | (array != np.floor(array))][:1]:
+        raise InputError(f"{what} must hold indices, not {entry}.")
+    return array.astype(np.int64)
 
 
 def _array_by_entries(value: Any, place: str, axes_left: int) -> np.ndarray:
     """The slow way, which reads fractions and can say where a fault is."""
+    value = unpacked(value, place)
     if isinstance(value, np.ndarray):
         value = value.tolist()
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, list):
         return np.array(number(value, place))
     if axes_left == 0:
         raise InputError(f"{place} must be a number, not another list.")

@@ -1,5 +1,8 @@
 """`MDP.from_arrays`, with arrays as people and other libraries lay them out."""
 
+from collections import UserList, deque
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -147,9 +150,127 @@ def test_rounded_rows_are_accepted(row, noticed):
         ({"transitions": []}, "must be an array with entries"),
         ({"transitions": sparse.coo_array((10**9, 10**9))}, "states; the limit"),
         ({"horizon": None}, "no horizon"),
-        ({"layout": "SSA"}, "Unknown layout"),
+        ({"layout": "AAS"}, "Unknown layout"),
     ],
 )
 def test_faults_are_named_and_placed(change, message):
     with pytest.raises(InputError, match=message):
         MDP.from_arrays(**{"transitions": P, "rewards": R, "horizon": 3} | change)
+
+
+# The shop: in state 0, work pays 2 and breaks it one time in four, and rest pays 1. Rest mends state 1.
+# With one, two and three steps left, the values are (2, 0), (3.5, 2) and 2 + ¾·3.5 + ¼·2 = 5.125.
+SHOP_P, SHOP_R = np.array([[[0.75, 0.25], [1, 0]], [[0, 1], [1, 0]]]), np.array([[2.0, 1], [0, 0]])
+
+
+def boxed(parts):
+    return np.fromiter(parts, dtype=object)
+
+
+class Frame:
+    """What rposat sees of a pandas object: an array, and labels along its axes."""
+
+    def __init__(self, array, *axes):
+        self.array, self.axes, self.ndim = array, axes, array.ndim
+
+    def __array__(self, dtype=None, copy=None):
+        return self.array
+
+
+CONTAINERS = [list, tuple, deque, UserList, boxed, lambda parts: Frame(boxed(parts))]
+
+
+@pytest.mark.parametrize("pack", [np.asarray, np.ndarray.tolist, sparse.csr_array])
+@pytest.mark.parametrize("rewards", [SHOP_R, SHOP_R.ravel(), [2, 1, 0, 0]])
+def test_quantecons_state_action_form(pack, rewards):
+    assert value(pack(SHOP_P.reshape(4, 2)), rewards=rewards, horizon=3) == 5.125
+
+
+@pytest.mark.parametrize("pack", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("pairs", [[(0, 0), (1, 0), (0, 1), (1, 1)], [(1, 1), (0, 0)]])
+def test_quantecons_pairs_in_any_order_and_with_gaps(pack, pairs):
+    s, a = np.transpose(pairs)
+    given = {"horizon": 3, "s_indices": s, "a_indices": a}
+    assert value(pack(SHOP_P[s, a]), rewards=SHOP_R[s, a], **given) == 5.125
+    assert value(pack(SHOP_P[s, a]), -SHOP_R[s, a], **given) == -5.125
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"a_indices": None}, "together"),
+        ({"layout": "ASS"}, "no other layout"),
+        ({"s_indices": None, "a_indices": None}, r"not \[3, 2\].*pass s_indices"),
+        ({"s_indices": [1, 1, 2]}, "Pair 2 is state 2, action 1. Count from 0"),
+        ({"s_indices": [0, 0.5, 1]}, "s_indices must hold indices"),
+        ({"a_indices": [0, 0, 1]}, "state 0, action 0 is given twice"),
+        ({"s_indices": [0, 0, 0], "a_indices": [0, 1, 2]}, "State 1 is not in s_indices"),
+        ({"a_indices": [0, 1, 10**12]}, "the limit"),
+        ({"rewards": SHOP_R}, r"they have \[3, 2\], \[2, 2\], \[3\], \[3\]"),
+    ],
+)
+def test_faulty_pairs(change, message):
+    given = {"rewards": [2, 1, 0], "s_indices": [0, 0, 1], "a_indices": [0, 1, 1], "horizon": 3}
+    with pytest.raises(InputError, match=message):
+        MDP.from_arrays([[0.75, 0.25], [1, 0], [1, 0]], **given | change)
+
+
+def test_mdptoolbox_has_the_action_last_or_a_matrix_for_each():
+    transitions, by_transition = SHOP_P.transpose(0, 2, 1), np.repeat(SHOP_R[:, None, :], 2, axis=1)
+
+    def forms(array):
+        cells = list(array.transpose(2, 0, 1))
+        return array, array.tolist(), cells, [sparse.csr_array(cell) for cell in cells]
+
+    for given, rewards in product(forms(transitions), (SHOP_R, *forms(by_transition))):
+        assert value(given, rewards=rewards, horizon=3, layout="SSA") == 5.125
+
+
+@pytest.mark.parametrize("layout", ["SAS", "ASS"])
+@pytest.mark.parametrize("S", [2, 5])
+def test_mdptoolbox_axes_under_another_layout_get_a_hint(layout, S):
+    transitions, rewards = forest(S)
+    with pytest.raises(InputError, match=r"axes are \[S, S, A\].*layout='SSA'"):
+        value(transitions.transpose(1, 2, 0), rewards=rewards, horizon=3, layout=layout)
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize("vector", [np.asarray, list, deque, lambda row: sparse.csr_array([row])])
+def test_a_vector_for_each_action_is_treated_alike_in_every_container(container, vector):
+    with pytest.raises(InputError, match=r"With S = A.*ambiguous"):
+        value(SHOP_P.swapaxes(0, 1), rewards=container(map(vector, SHOP_R.T)), horizon=3, layout="ASS")
+    transitions, rewards = forest(5)
+    matrices = container(map(sparse.csr_array, transitions))
+    found = value(matrices, rewards=container(map(vector, rewards.T)), horizon=10, layout="ASS")
+    assert found == pytest.approx(16.0893, abs=5e-5)
+
+
+def test_only_a_matrix_of_numbers_is_states_by_actions():
+    frames = [Frame(SHOP_R.astype(kind), [0, 1], ["work", "rest"]) for kind in (float, object)]
+    for rewards in (SHOP_R, sparse.csr_array(SHOP_R), *frames):
+        assert value(SHOP_P.swapaxes(0, 1), rewards=rewards, horizon=3, layout="ASS") == 5.125
+    with pytest.raises(InputError, match="ambiguous"):
+        value(SHOP_P.swapaxes(0, 1), rewards=np.array(SHOP_R.T, object), horizon=3, layout="ASS")
+
+
+@pytest.mark.parametrize("container", [lambda array: array, *CONTAINERS])
+@pytest.mark.parametrize(
+    ("rewards", "message"),
+    [
+        (np.ma.masked_equal(SHOP_R, 1), r"rewards\[0\]\[1\] must be a number"),
+        (SHOP_R + 1j, "must (be a number|hold real numbers)"),
+        (np.array([[2, None], [0, 0]]), r"rewards\[0\]\[1\] must be a number"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")  # As in a user's program, where a warning stops nothing.
+def test_what_is_not_a_real_number_is_refused_in_every_container(container, rewards, message):
+    with pytest.raises(InputError, match=message):
+        value(SHOP_P, rewards=container(rewards), horizon=3)
+
+
+def test_labels_that_contradict_the_positions_are_refused():
+    with pytest.raises(InputError, match="labels of start are out of order: 1, 0"):
+        value(SHOP_P, rewards=SHOP_R, horizon=3, start=Frame(np.array([1, 0]), [1, 0]))
+    matrices = [Frame(matrix, ["ok", "broken"], ["broken", "ok"]) for matrix in SHOP_P.swapaxes(0, 1)]
+    with pytest.raises(InputError, match=r"labels of transitions\[0\] are out of order"):
+        value(matrices, rewards=SHOP_R, horizon=3, layout="ASS")

@@ -175,3 +175,37 @@ LISTS = to_document(load_mdp("chain:states=2,actions=1"))
 def test_faults_are_named_and_placed(document, message):
     with pytest.raises(InputError, match=f"^witness.json: .*{message}"):
         from_document(document, where="witness.json")
+
+
+@pytest.mark.parametrize("noise", [b"none", [b"None "]])
+def test_npz_with_text_as_bytes(noise, tmp_path):
+    text = {"noise": noise, "states": [b"here", "usé".encode()], "start": b"here", "details": b"{}"}
+    np.savez(tmp_path / "m.npz", **M | text)
+    mdp = load_mdp(tmp_path / "m.npz")
+    assert (solve(mdp).optimal_value, mdp.noise, mdp.state_labels) == (1.75, "none", ("here", "usé"))
+
+
+@pytest.mark.parametrize("name", ["m.json", "m.npz"])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"layout": "ASS"}, "cannot give a layout"),
+        ({"transitions": [[1, 0]] * 4, "s_indices": [0, 1, 0, 1]}, "cannot give a layout, s_indices"),
+        ({"transitions": [[[1, 1], [0, 0]]] * 2}, r"axes are \[S, S, A\]"),
+        ({"strat": 1}, "Did you mean start"),
+        ({"horizon": True}, "whole number"),
+        ({"states": ["a", "a"]}, "used twice"),
+    ],
+)
+def test_json_and_npz_refuse_alike(name, change, message, tmp_path):
+    fields = {"transitions": [[[1, 0]] * 2] * 2, "rewards": [[1, 0], [0, 0]], "horizon": 2} | change
+    (tmp_path / "m.json").write_text(json.dumps(fields))
+    np.savez(tmp_path / "m.npz", **fields)
+    with pytest.raises(InputError, match=message):
+        load_mdp(tmp_path / name)
+
+
+def test_bytes_that_are_not_text(tmp_path):
+    np.savez(tmp_path / "m.npz", **M, noise=b"\xff")
+    with pytest.raises(InputError, match=r"m\.npz: noise holds bytes that are not UTF-8"):
+        load_mdp(tmp_path / "m.npz")

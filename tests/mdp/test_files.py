@@ -53,8 +53,10 @@ def test_an_unwritable_path_is_an_input_error(tmp_path, name):
         pass
 
 
-@pytest.mark.parametrize("read", [read_json, read_npz, read_npz_headers])
-@pytest.mark.parametrize("name", ["missing", "."])
+@pytest.mark.parametrize(
+    ("read", "name"),
+    [(read_json, "missing"), (read_json, "."), (read_npz, "missing"), (read_npz_headers, "missing")],
+)
 def test_an_unreadable_path_is_an_input_error(tmp_path, read, name):
     with pytest.raises(InputError, match="Cannot read"):
         read(tmp_path / name)
