@@ -22,8 +22,8 @@ _SPEC = re.compile(r"\s*([\w-]+)\s*(?::(.*))?", re.DOTALL)
 def load_mdp(source: StrPath | MDP, *, horizon: int | None = None, start: Any = None) -> MDP:
     """Build or read the MDP that `source` names, and return it.
 
-    source   a built-in family as "family:key=value,…", a Gymnasium environment as "gym:ID,key=value,…",
-             the path of a JSON, NPZ or CSV file, or an MDP
+    source   a built-in family as "family:key=value,…", a Gymnasium environment as "gym:ID,key=value,…"
+             or "gym:module:ID,…", the path of a JSON, NPZ or CSV file, or an MDP
     horizon  replaces the horizon of a family, or of a source that is the same at every step
     start    replaces the start: a state's label, or a probability for each state
 
@@ -38,7 +38,8 @@ def load_mdp(source: StrPath | MDP, *, horizon: int | None = None, start: Any = 
         if names_a_file(name):
             mdp = _READERS[Path(name).suffix.casefold()](name, horizon)
         elif isinstance(source, str) and (spec := _SPEC.fullmatch(name)):
-            mdp = _load_spec(name, spec[1].casefold().replace("_", "-"), spec[2] or "", horizon)
+            family = spec[1].casefold().replace("_", "-")
+            mdp = _load_spec(name, family, spec[2] or "", horizon, start is not None)
         else:
             raise InputError(
                 f"Cannot tell what {name!r} is. Give a file ending in {', '.join(_READERS)}; "
@@ -56,11 +57,11 @@ def names_a_file(source: str) -> bool:
     return Path(source).suffix.casefold() in _READERS and "\0" not in source
 
 
-def _load_spec(spec: str, family: str, rest: str, horizon: int | None) -> MDP:
+def _load_spec(spec: str, family: str, rest: str, horizon: int | None, start_given: bool) -> MDP:
     if family == "gym":
         env_id, _, rest = rest.partition(",")
         with located(spec):
-            return load_gym(env_id.strip(), _options(rest, horizon))
+            return load_gym(env_id.strip(), _options(rest, horizon), start_given)
     if family not in FAMILIES:
         if re.search(r"-v\d+$", family):
             raise InputError(f"Unknown MDP family {spec!r}. For a Gymnasium environment, write gym:{spec}.")
