@@ -17,7 +17,8 @@ jobs:
           python-version: "3.12"
       # rposat is not on PyPI. Put in the address of your copy and a commit, so that it changes only when
       # you choose. If a clone is part of your repository, `pip install ./rposat` does as well.
-      - run: pip install "rposat @ git+https://github.com/OWNER/rposat@COMMIT"
+      # A NumPy release may change what a seed draws, so put in the version that your baseline records.
+      - run: pip install "rposat @ git+https://github.com/OWNER/rposat@COMMIT" "numpy==2.4.6"
       - run: pytest
       - run: rposat gate --out gate-results
         if: ${{ !cancelled() }}

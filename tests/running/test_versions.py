@@ -27,3 +27,7 @@ def test_a_result_has_its_versions_and_gymnasiums_only_for_its_environments(cli,
     Path("lake-gate.toml").write_text(f'[cases.one]\nmdp = "{LAKE}"\nepisodes = 5')
     packages = ["rposat", "numpy", *["gymnasium"] * ("lake" in line.lower())]
     assert cli(f"{line} --json").json["versions"] == {name: version(name) for name in packages}
+
+
+def test_the_example_workflow_pins_numpy():
+    assert '"numpy==' in (Path(__file__).parents[2] / "docs/examples/ci.yml").read_text("utf-8")
