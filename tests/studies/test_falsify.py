@@ -42,14 +42,14 @@ from rposat.studies import falsify
 def attempt(search, one):
     print(one.to_json())
 falsify._Search.attempt = attempt
-rposat.falsify("optimism", examples=150, rng=3)
+rposat.falsify("regret-bound", examples=600, seconds=600)  # few draws take a literal, so it takes many
 """
     tried = []
     for hashes, prelude in enumerate(["", "import literals"]):
         monkeypatch.setenv("PYTHONHASHSEED", str(hashes))
         with python("-c", prelude + script, folder=tmp_path) as process:
             tried.append(process.communicate()[0].splitlines())
-    assert len(tried[0]) == 150
+    assert len(tried[0]) == 600
     assert tried[0] == tried[1]
 
 
