@@ -49,7 +49,8 @@ def parametrize_with_safeguards(paper: AnyPaper) -> pytest.MarkDecorator:
     paper  an installed paper's name, "module:PAPER", "file.py:PAPER" or a Paper
 
     >>> import rposat
-    >>> @rposat.parametrize_with_safeguards("rpo-sat")
+    >>> from rposat.default import DEFAULT_PAPER
+    >>> @rposat.parametrize_with_safeguards(DEFAULT_PAPER)
     ... def test_the_checks_can_fail(check):
     ...     check()
     """

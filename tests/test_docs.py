@@ -46,9 +46,11 @@ def test_examples(page, tmp_path, monkeypatch):
         if file := language.partition(" ")[2]:
             built.setdefault(file, []).append(text)
             Path(file).write_text("\n\n".join(built[file]), "utf-8")
-        for line in re.findall(r"^\$ (pytest .*)", text, re.MULTILINE) if language == "console" else []:
+        for line in re.findall(r"^\$ (pytest [^#\n]*)$", text, re.MULTILINE) if language == "console" else []:
             ended = subprocess.run([sys.executable, "-m", *shlex.split(line)], capture_output=True, text=True)
             assert ended.returncode == 0, ended.stdout
+        for line in re.findall(r"^\$ (cc .*)", text, re.MULTILINE) if language == "console" else []:
+            subprocess.run(shlex.split(line), check=True)
         if language == "python":
             exec(compile(text, page.name, "exec"), names)
         for line in re.findall(r"^\$ rposat (.*)", text, re.MULTILINE) if language == "console" else []:

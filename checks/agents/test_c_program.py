@@ -59,7 +59,7 @@ def test_it_plays_the_episodes_that_the_reference_plays(tmp_path):
         ("- bonus[cell], 0)", "- bonus[cell] / 2, 0)", 9),
         ("q[cell] * policy[cell]", "q[cell] / A", 11),
         ("(H * sqrt(A * k))", "(H * sqrt(A * K))", 16),
-        ("value_sums[state] / n", "v[state]", 19),
+        ("value_sums[state] / n", "v[state]", 18),
     ],
 )
 def test_a_run_names_the_line_of_a_planted_bug(tmp_path, cli, right, wrong, line):

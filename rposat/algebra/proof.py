@@ -20,6 +20,7 @@ class ProofResult:
     premises     of a proof, each with its name and its whole formula
     steps        its algebraic steps, and `unconfirmed` those of it and its lemmas that z3 could not confirm
     uses         the ids of the lemmas beneath it
+    counterexample  of an exact refutation: the relation that fails, and its values
     """
 
     id: str
@@ -33,6 +34,7 @@ class ProofResult:
     steps: int = 0
     unconfirmed: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()
+    counterexample: str = ""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Proof:
             found.steps,
             found.unconfirmed,
             found.uses,
+            found.counterexample,
         )
 
     def finding(self) -> Finding:

@@ -24,8 +24,9 @@ class Spec:
     lenient      the agent need not clip its values, nor report a bonus or a reference value
 
     >>> import rposat
+    >>> from rposat.default import DEFAULT_PAPER
     >>> basic = rposat.Spec("basic", owes=["well-formed"])
-    >>> paper = rposat.Paper(id="mine", title="My follow-up", extends="rpo-sat", specs=[basic])
+    >>> paper = rposat.Paper(id="mine", title="My follow-up", extends=DEFAULT_PAPER, specs=[basic])
     >>> list(rposat.run("bandit", 10, paper=paper, spec="basic"))
     ['well-formed']
     """

@@ -231,6 +231,7 @@ def snapshot(
     from rposat.files import read_json
     from rposat.report.console import say
     from rposat.running.commands import command, mdp_words
+    from rposat.running.documents import versions
     from rposat.running.trial import build_snapshot
 
     model = rposat.load_mdp(mdp, horizon=horizon, start=start)
@@ -258,6 +259,7 @@ def snapshot(
                 "episode": built.episode,
                 "counts": counts,
                 "references": references,
+                "versions": versions([model.name]),
             }
         )
     else:

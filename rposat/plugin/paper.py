@@ -45,7 +45,8 @@ class Paper:
     extras      optional hooks by name, which rposat.plugin.extras lists
 
     >>> import rposat
-    >>> paper = rposat.Paper(id="mine", title="My follow-up", extends="rpo-sat")
+    >>> from rposat.default import DEFAULT_PAPER
+    >>> paper = rposat.Paper(id="mine", title="My follow-up", extends=DEFAULT_PAPER)
     >>> rposat.run("bandit", 10, paper=paper, claims="well-formed").paper
     'mine'
     """

@@ -1,5 +1,6 @@
 """The audit in the terminal."""
 
+import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from rposat.report.stored_audit import self_check
 from rposat.running.commands import command
 from rposat.running.result import ALL_WELL, UNEXERCISED
 from rposat.studies.audit.agent_findings import AgentAudit
-from rposat.studies.audit.conclusion import main_statement
+from rposat.studies.audit.conclusion import abridged, main_statement
 from rposat.studies.audit.findings import Audit
 
 INHERITED = {
@@ -45,7 +46,7 @@ def show_audit(audit: Audit, verbose: bool = False, folder: Path | None = None) 
         _show_findings(audit)
         if verbose:
             _show_evidence(audit)
-    show_failures(audit)
+    show_failures(audit, most=None if verbose else 1)
     say()
     if paper.caveat:
         say(paper.caveat, "dim")
@@ -53,7 +54,8 @@ def show_audit(audit: Audit, verbose: bool = False, folder: Path | None = None) 
     if audit.exit_code == ALL_WELL and not isinstance(audit, AgentAudit):
         say(self_check(audit.verdict, audit.exit_code), "dim")
     else:
-        say(audit.verdict, verdict_style(audit.exit_code))
+        verdict = audit.verdict if verbose else textwrap.shorten(audit.verdict, 340, placeholder=" …")
+        say(verdict, verdict_style(audit.exit_code))
 
 
 def _show_findings(audit: Audit) -> None:
@@ -111,7 +113,7 @@ def _show_claims(audit: Audit) -> None:
     say()
     say(f"Claims, at every one of {episodes:,} episodes in {len(audit.runs)} runs", "bold")
     if from_snapshots:
-        say(f"{from_snapshots} of them start from snapshots, which no run need reach.")
+        say(f"{from_snapshots} of them start from snapshots, which a real run may never reach.")
     show_outcomes(audit.claims, audit.paper)
 
 
@@ -151,7 +153,7 @@ def _show_agent_audit(audit: AgentAudit, verbose: bool) -> None:
         if rows and verbose:
             show_table(headers, [rows])
         elif rows:
-            say(", ".join(str(row[0]) for row in rows), indent=2)
+            say(abridged([str(row[0]) for row in rows], 18), indent=2)
     kept = [id for id, one in found.items() if one.applies and id not in audit.changed]
     same = [
         found[id].verdict for id in kept if not audit.is_of_a_follow_up or id in audit.paper.outline.inherited
@@ -192,10 +194,11 @@ def _show_follow_up(audit: AgentAudit, verbose: bool) -> None:
     show_table(("Case", ">Episodes", f">{audit.agent}", f">{base.default_agent.name}"), [rows])
 
 
-def show_failures(audit: Audit) -> None:
-    show_violations(
-        (claim for claim in audit.claims.values() if claim.fails), audit.paper, audit.paper.in_rewards
-    )
+def show_failures(audit: Audit, most: int | None = None) -> None:
+    failing = [claim for claim in audit.claims.values() if claim.fails]
+    # A broken line of the algorithm says more than the bounds that it breaks.
+    failing.sort(key=lambda claim: claim.id not in audit.paper.catalogue.lines)
+    show_violations(failing[:most], audit.paper, audit.paper.in_rewards)
 
 
 def _show_statements(audit: Audit) -> None:

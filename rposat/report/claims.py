@@ -89,6 +89,8 @@ def verdict_style(exit_code: int) -> str:
 def usage_text(usage: float | None) -> str:
     if usage is None:
         return "-"
+    if 1 < usage < 1.001:  # which would round to a bound that is only just met
+        return "> 1.000"
     return f"{usage:.3f}" if usage == 0 or 0.001 <= usage < 1000 else f"{usage:.0e}"
 
 

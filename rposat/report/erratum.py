@@ -96,12 +96,17 @@ class _Writer:
                 parts += [
                     Paragraph(f"{proof.statement}.", "The step that fails."),
                     Paragraph(proof.detail, "Counterexample."),
+                    Entries(
+                        [f"In full, this is false: {proof.counterexample}."] * bool(proof.counterexample)
+                    ),
                 ]
         for witness in witnesses:
             if witness.confirmed and witness.claim and (broken := witness.claim.first_violation):
                 tested = witness.statement.removesuffix("Known to be false.")
                 words = f"{witness.note} The test is: {tested} {broken.describe()}".split()
-                lead = "In a run." if witness.kind == "run" else "From counts that no run need reach."
+                lead = (
+                    "In a run." if witness.kind == "run" else "From counts that a real run may never reach."
+                )
                 parts.append(Paragraph(" ".join(words), lead))
         claims = [self.audit.claims[id] for id in erratum.shown_by if id in self.audit.claims]
         return parts or [

@@ -111,7 +111,8 @@ class _Explanation:
         if statement.related:
             yield 2, "Related, and no part of the verdict:"
             yield from self._evidence(statement.related)
-        yield 0, f"Derivation: {found.derivation}", COLOURS.get(found.derivation, "")
+        no_erratum = ", as far as the errata say" * (found.derivation == "follows")
+        yield 0, f"Derivation: {found.derivation}{no_erratum}", COLOURS.get(found.derivation, "")
         yield 0, f"Rests on gaps: {', '.join(found.rests_on_gaps) or 'none'}"
 
     def _claim(self, id: str) -> Iterator[Line]:

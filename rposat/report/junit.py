@@ -1,6 +1,7 @@
 """JUnit XML from a command's JSON document. It holds a failure or an error unless the exit code is 0.
 
-It follows junit-10.xsd, the schema by which Jenkins's xUnit plug-in accepts a file.
+It follows junit-10.xsd of Jenkins's xUnit plug-in, except that a test keeps the properties that it had in
+release 0.1.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -43,7 +44,6 @@ def junit_xml(document: Document) -> str:
     del root.attrib["skipped"]  # the schema has this count only on a suite
     for name, members in suites.items():
         suite = ElementTree.SubElement(root, "testsuite", {"name": printable(name)} | _counts(members))
-        _add_properties(suite, members)
         suite.extend([_element(test) for test in members])
     ElementTree.indent(root)
     return f"{_DECLARATION}{ElementTree.tostring(root, encoding='unicode')}\n"
@@ -145,19 +145,14 @@ def _counts(tests: list[_Test]) -> dict[str, str]:
     return {"tests": str(len(tests))} | {name: str(statuses.count(one)) for name, one in _COUNTED.items()}
 
 
-def _add_properties(suite: ElementTree.Element, tests: list[_Test]) -> None:
-    """The schema gives a test no properties, so its suite holds them, under names such as sandwich.usage."""
-    named = {f"{test.name}.{name}": value for test in tests for name, value in test.properties.items()}
-    if known := {name: value for name, value in named.items() if value is not None}:
-        properties = ElementTree.SubElement(suite, "properties")
-        for name, value in known.items():
-            ElementTree.SubElement(properties, "property", name=printable(name), value=printable(str(value)))
-
-
 def _element(test: _Test) -> ElementTree.Element:
     """XML cannot hold most control characters even as references, so they are spelt out."""
     names = {"classname": printable(f"rposat.{test.suite}"), "name": printable(test.name)}
     element = ElementTree.Element("testcase", names)
+    if known := {name: value for name, value in test.properties.items() if value is not None}:
+        properties = ElementTree.SubElement(element, "properties")
+        for name, value in known.items():
+            ElementTree.SubElement(properties, "property", name=name, value=printable(str(value)))
     lines = [printable(line) for line in test.text.split("\n")]
     if test.status != "passed":
         ElementTree.SubElement(element, test.status, message=lines[0]).text = "\n".join(lines)

@@ -13,7 +13,7 @@ from rposat.running.commands import setting_words, short
 from rposat.running.result import Result
 from rposat.studies.audit.conclusion import first_sentence
 
-_MOST_ROWS = 7
+_MOST_ROWS, _MOST_VIOLATED = 7, 3
 _LEGEND = "A claim is exercised at each place where it could have failed, and vacuous if there was none."
 
 _TOLERATED = (
@@ -38,7 +38,10 @@ def show_result(result: Result, paper: LoadedPaper, verbose: bool = False) -> No
     # Later violations mostly follow from the first.
     tolerated = [result[id] for id in result.required if result[id].outcome == "violated"]
     show_violations((result.failed or tolerated)[:1], paper, result.rewards)
-    deciding = (result.failed or result.unexercised or [result[id] for id in result.required])[:_MOST_ROWS]
+    deciding = (
+        result.failed[:_MOST_VIOLATED]
+        or (result.unexercised or [result[id] for id in result.required])[:_MOST_ROWS]
+    )
     say()
     invariants = {
         name: claims
@@ -46,16 +49,16 @@ def show_result(result: Result, paper: LoadedPaper, verbose: bool = False) -> No
         if (claims := [result[id] for id in ids if id in result])
     }
     if result.unexercised and not result.failed:
-        show_table(("Not put to the test", ">Episodes needed", "…Why"), [map(_waiting_row, deciding)])
+        show_table(("Untested claim", ">Episodes", "…Why"), [map(_waiting_row, deciding)])
     elif len(deciding) > bool(result.failed):
         heading = "Violated claim" if result.failed else "Required claim"
         show_table((heading, "Outcome", ">Exercised", ">Usage of its bound"), [map(_claim_row, deciding)])
     if invariants:
         if len(deciding) > bool(result.failed):
             say()
-        show_table(
-            ("Invariant", "Its claims"), [[(name, _summary(claims)) for name, claims in invariants.items()]]
-        )
+        width = max(map(len, invariants)) + 2
+        for name, claims in invariants.items():
+            say(f"{name + ':':<{width}}{_summary(claims)}")
     shown = {claim.id for claims in (deciding, *invariants.values()) for claim in claims}
     if rest := [claim for id, claim in result.items() if id not in shown]:
         say(f"The other claims: {_summary(rest)}. --verbose lists them all.")
@@ -86,7 +89,8 @@ def _claim_row(claim: ClaimResult) -> tuple[str | Text, ...]:
 
 def _waiting_row(claim: ClaimResult) -> tuple[str, ...]:
     needed = short(claim.episodes_needed) if claim.episodes_needed else ""
-    return claim.id, needed, first_sentence(claim.reason or "") if needed else claim.reason or ""
+    reason = (claim.reason or "").replace("It counts only", "Counts")
+    return claim.id, needed, first_sentence(reason) if needed else reason
 
 
 def _summary(claims: Sequence[ClaimResult]) -> str:

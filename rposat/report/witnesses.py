@@ -9,7 +9,7 @@ from rposat.studies.falsify import Falsification
 
 _REFUTES = {
     "run": "A run refutes what it violates.",
-    "snapshot": "A snapshot refutes only a one-step implication: no run need reach that state.",
+    "snapshot": "A snapshot refutes only a one-step implication: a real run may never reach that state.",
     "asymptotic": "A limit that sympy checks is the only kind of witness that refutes an Õ.",
 }
 

@@ -1,6 +1,6 @@
 """Check the blocks of a run, live or recorded, and build its result."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
@@ -42,6 +42,9 @@ def judge(
         if monitor.history.episode == first:
             raise
         raise Interrupted(_result(trial, monitor, kept_curves(), partial=True)) from None
+    finally:
+        if isinstance(blocks, Generator):
+            blocks.close()  # which ends the agent, if it is a program
 
 
 def with_advice(result: Result, advise: Callable[..., Result], *arguments: Any) -> Result:
@@ -79,7 +82,8 @@ def _result(trial: Trial, monitor: Monitor, curves: Curves | None, *, partial: b
         notices.append(f"{departure}, so this run is outside the paper's premises.")
     if trial.start.episode:
         notices.append(
-            f"This starts from a snapshot at episode {trial.start.episode:,}. No run need reach that state."
+            f"This starts from a snapshot at episode {trial.start.episode:,}, which a real run may never "
+            "reach. It misses faults that show only at other stages. The pytest suite tests many."
         )
     excused = [
         id for id in trial.spec.if_possible if claims[id].outcome == "vacuous" and monitor.scores[id].excused

@@ -68,7 +68,7 @@ def run(
                   one in Python; from a snapshot, the paper chooses. "auto" tries longer and longer runs to
                   exercise every required claim
     paper         whose claims to check: an installed paper's name, "module:PAPER", "file.py:PAPER" or a
-                  Paper. By default RPO-SAT, or the PAPER of an agent "PAPER/NAME"
+                  Paper. By default the built-in one, or the PAPER of an agent "PAPER/NAME"
     agent         the name of one of the paper's agents, "PAPER/NAME", a class, "module:Class" or
                   "file.py:Class". By default the paper's first agent
     snapshot      a state to start from: a Snapshot, its file, or a dict of arguments for `rposat.snapshot`.
@@ -78,7 +78,7 @@ def run(
     delta         δ, the probability with which the paper's bounds may fail
     bonus_scale   multiplies the bonus. At any value but 1, the run is outside the paper's premises
     lagged        compute Q^k from the episodes before k, and count episode k only afterwards
-    half_step     read the argmin in RPO-SAT's line 16 literally, which halves the step size η_k
+    half_step     the agent takes half the policy step, if the paper has that reading
     settings      a dict of values for any further settings that the paper declares
     spec          the name of the `Spec` that lists the claims to check. By default the agent's own
     claims        check only these claims, given as ids or as claims

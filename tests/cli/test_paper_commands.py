@@ -72,7 +72,7 @@ def test_a_snapshot_and_a_step_from_it(cli):
         ("snapshot random --episode 1e19", "from 1 to 1e+18"),
         ("snapshot random --references exakt", "Did you mean exact"),
         ("snapshot random --policy notes.json", "must have shape [H,S,A] = [3, 3, 2]"),
-        ("run random --from notes.json", "not an .npz file"),
+        ("run random --from notes.json", "not a snapshot"),
     ],
 )
 def test_bad_input(cli, line, message):

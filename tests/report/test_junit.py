@@ -11,12 +11,13 @@ from rposat.studies.audit.findings import Audit
 
 MDP = "random:states=2,actions=2,horizon=2"
 # For each element, attributes and children that junit-10.xsd of Jenkins's xUnit plug-in allows.
+# A test's properties are the one exception.
 JENKINS_ALLOWS = {
     "testsuites": ({"name", "tests", "failures", "errors"}, {"testsuite"}),
-    "testsuite": ({"name", "tests", "failures", "errors", "skipped"}, {"properties", "testcase"}),
+    "testsuite": ({"name", "tests", "failures", "errors", "skipped"}, {"testcase"}),
     "properties": (set(), {"property"}),
     "property": ({"name", "value"}, set()),
-    "testcase": ({"name", "classname"}, {"failure", "error", "skipped", "system-out"}),
+    "testcase": ({"name", "classname"}, {"properties", "failure", "error", "skipped", "system-out"}),
     **dict.fromkeys(("failure", "error", "skipped"), ({"message"}, set())),
     "system-out": (set(), set()),
 }
@@ -50,12 +51,11 @@ def test_a_vacuous_claim_is_never_a_pass():
     )
 
 
-def test_the_figures_of_a_claim_are_properties_of_its_suite():
+def test_the_figures_of_a_claim_are_properties_of_its_test():
     result = rposat.run(MDP, 5, claims="well-formed")
-    suite = ElementTree.fromstring(junit_xml(result.to_json())).find("testsuite[@name='claims']")
-    found = {one.get("name"): one.get("value") for one in suite.findall("properties/property")}
-    assert found["well-formed.outcome"] == "held"
-    assert found["well-formed.exercised"] == str(result["well-formed"].exercised)
+    test = ElementTree.fromstring(junit_xml(result.to_json())).find(".//testcase[@name='well-formed']")
+    found = {one.get("name"): one.get("value") for one in test.findall("properties/property")}
+    assert (found["outcome"], found["exercised"]) == ("held", str(result["well-formed"].exercised))
 
 
 def test_a_violation_that_fails_no_run_fails_no_test():

@@ -4,6 +4,8 @@ In the MDP files, a new machine earns 10 and wears one time in four. Worn, it lo
 It sells for 12, or 4 when worn.
 """
 
+import shlex
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -80,3 +82,21 @@ def test_the_files_of_a_plug_in(tmp_path):
             ]
         )
     assert "Q ≤ c." in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ["snapshot.json", "zipped-snapshot.json"])
+def test_a_snapshot_named_json(name):
+    """Release 0.1 wrote an .npz file under such a name."""
+    found, original = (vars(rposat.Snapshot.load(FOLDER / one)) for one in (name, "snapshot.npz"))
+    assert all(np.array_equal(found[field], original[field]) for field in original)
+
+
+def test_a_trace_of_npy_files():
+    found, original = (rposat.check(FOLDER / one, require="none") for one in ("npy-trace", "stopped-trace"))
+    assert (found.episodes, found.regret, found.exit_code) == (3, original.regret, 0)
+
+
+def test_the_answers_of_a_program():
+    replayer = "import sys; print(open(sys.argv[1]).read(), flush=True); sys.stdin.read()"
+    agent = "exec:" + shlex.join([sys.executable, "-c", replayer, str(FOLDER / "program-answers.txt")])
+    assert rposat.run("bandit", 1, agent=agent, claims="well-formed").regret == pytest.approx(0.55 - 0.3)

@@ -28,10 +28,16 @@ def concluded(verdicts, repaired=None):
     ("verdicts", "answer"),
     [
         ({}, "That is evidence, not a proof."),
-        ({"theorem-1": "proved"}, "It is established as printed"),
+        (dict.fromkeys(OUTLINE.statements, "proved"), "It is established as printed"),
+        ({"theorem-1": "proved", "lemma-3": "proved"}, "It is not established: its own step"),
+        ({"theorem-1": "proved", "lemma-3": "refuted"}, "It is not established as printed"),
+        ({"lemma-1": "unexercised"}, "It also uses what nothing has tested: Lemma 1."),
         ({"theorem-1": "refuted"}, "It is false as printed."),
         ({"theorem-1": "unexercised"}, "It is not established"),
-        ({"lemma-1": "refuted"}, "It is not established as printed: its proof uses 1 false statement."),
+        (
+            {"lemma-1": "refuted"},
+            "It is not established as printed: its proof uses 1 false numbered statement.",
+        ),
         ({"lemma-2": "violated"}, "1 statement whose test fails in a run"),
     ],
 )

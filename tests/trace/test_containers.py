@@ -119,7 +119,7 @@ def test_a_snapshot_in_json_is_the_one_in_npz(cli):
         for name in sorted(map(str, Path().iterdir()))
     ]
     assert (len(runs), runs[0]["from_episode"]) == (4, 10**18)
-    assert all(run == runs[0] for run in runs)
+    assert all(run | {"command": ""} == runs[0] | {"command": ""} for run in runs)
 
 
 @pytest.mark.parametrize(

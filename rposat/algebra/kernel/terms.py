@@ -24,6 +24,7 @@ class Finding:
 
     steps        its algebraic steps, and `unconfirmed` those that z3 could not confirm
     uses         the ids of the lemmas that it instantiates, directly or not
+    counterexample  the relation that an exact refutation breaks, and the values that it breaks it at
     """
 
     outcome: Outcome
@@ -33,6 +34,7 @@ class Finding:
     steps: int = 0
     unconfirmed: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()
+    counterexample: str = ""
 
 
 @dataclass(frozen=True)

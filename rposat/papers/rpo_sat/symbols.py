@@ -22,12 +22,15 @@ SYMBOLS = {
     "Proj": "the Euclidean projection on the simplex",
     "x_k, g_k, B": "in Lemma B.5: the iterate, its gradient, and a step's penalty. There u is any point",
     "stride": "the share of η that the policy step takes: ½ as line 16 is printed, and 1 as the text has it",
-    "u": "the paper's new bonus (5), which has terms (i) to (iv)",
+    "u": "the paper's new bonus (5), the sum of (i) √(2L₁/n); (ii) √(6·Var·L/n) + √(4HL/(Sn)) + 8√S·HL/(3n); "
+    "(iii) Σ_y [√(2P̄(1 − P̄)L/(n − 1)) + 7L/(3n)]·|V − V^ref|; and "
+    "(iv) √(4Hℓ/n) + 7SHL/(3n) + 2S^{3/2}A^{1/4}H^{7/4}K^{1/4}√L/n",
     "b, β": "the bonus, min(u, β/√n), where β = √(2L₁) + 2H√(Sℓ). β/√n is the classic bonus",
     "γ": "a factor on the last part of term (iv): 1 as printed, and S^{1/4} as repaired",
     "Var, Var_ref": "a variance over the next state. With no argument, that of V^ref under P̄",
     "r": "the residual c + P·V − Q. The sandwich (12) is 0 ≤ r ≤ 2b",
-    "F⁰, F¹, F², F³, F⁴": "the failure events of Definition A.2. The good event is that none occurs",
+    "F⁰, F¹, F², F³, F⁴": "the failure events of Definition A.2: that Z, c̄, P̄ in the 1-norm, P̄·V*, "
+    "or an entry of P̄ is too far from its mean. The good event is that none occurs",
     "ζ¹, ζ², Z": "the martingale terms of (19), and their sum over the episodes and the later steps",
     "Reg": "the regret: the sum of V^π − V* over the episodes. The chain averages it over μ",
     "D": "the estimation error: the sum of V^π − V at the visited states of a step",

@@ -1,6 +1,6 @@
 """The answer of an audit in a few sentences, computed from its verdicts. Each line is a paragraph."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from rposat.algebra.chain import ChainResult
 from rposat.plugin.outline import Outline
@@ -9,10 +9,10 @@ from rposat.studies.audit.verdicts import Judgement
 _MOST_ERRATA = 4
 _BY_VERDICT = {
     "refuted": "It is false as printed.",
-    "proved": "It is established as printed: its proof is machine-checked.",
-    "supported": "Runs support it, and no fault was found in its proof. That is evidence, not a proof.",
+    "proved": "It is established as printed: it is machine-checked, as is each statement that it uses.",
+    "supported": "Runs support it. That is evidence, not a proof.",
     "violated": "It is not established: a run breaks the explicit bound that tests it, without refuting it.",
-    "unexercised": "It is not established: no fault was found in its proof, but nothing has tested it.",
+    "unexercised": "It is not established: nothing has tested it.",
 }
 
 
@@ -54,6 +54,10 @@ def several(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
+def abridged(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+
+
 def _as_printed(outline: Outline, main: str, found: Mapping[str, Judgement]) -> str:
     judged = found[main]
     if not judged.applies:
@@ -65,15 +69,23 @@ def _as_printed(outline: Outline, main: str, found: Mapping[str, Judgement]) -> 
     gaps = [id for id in (main, *judged.rests_on_gaps) if outline.derivation(id) == "gap" and id not in false]
     shaky = [id for id in below if below[id] == "violated"]
     faults = [
-        *[f"uses {several(len(false), 'false statement')}"] * bool(false),
+        *[f"uses {several(len(false), 'false numbered statement')}"] * bool(false),
         *[f"has gaps at {several(len(gaps), 'other' if false else 'statement')}"] * bool(gaps),
         *[f"uses {several(len(shaky), 'statement')} whose test fails in a run"] * bool(shaky),
     ]
-    if not faults:
-        return _BY_VERDICT[judged.verdict]
-    if judged.verdict == "proved":
-        return f"It is machine-checked, although its printed proof {' and '.join(faults)}."
-    return f"It is not established as printed: its proof {' and '.join(faults)}. None of that refutes it."
+    if faults:
+        return f"It is not established as printed: its proof {' and '.join(faults)}. None of that refutes it."
+    weak = ("supported", "unexercised") if judged.verdict == "proved" else ("unexercised",)
+    titles = abridged([outline.statements[id].title for id in outline.statements if below.get(id) in weak])
+    if judged.verdict != "proved":
+        return _BY_VERDICT[judged.verdict] + f" It also uses what nothing has tested: {titles}." * bool(
+            titles
+        )
+    if titles:
+        return (
+            f"It is not established: its own step is machine-checked, but uses what is not proved: {titles}."
+        )
+    return _BY_VERDICT["proved"] + " Only a reader can tell that the proofs' premises are the paper's."
 
 
 def _with_repairs(chain: ChainResult) -> Iterator[str]:

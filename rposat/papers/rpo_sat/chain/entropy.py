@@ -8,7 +8,7 @@ from rposat.algebra.premise import named
 from rposat.algebra.proof import proof
 from rposat.papers.rpo_sat.formulas import P, P_bar, S, over_states, y
 
-true, seen, room, sigma = symbols("p q room sigma", nonnegative=True)
+true, seen, room, sigma = symbols("p q slack sigma", nonnegative=True)
 inside, outside, width, tau, entropy = symbols("rho_1 rho_0 D tau KL", positive=True)
 Y = IndexedBase("Y", real=True)
 FOUR_THIRDS = Rational(4, 3)
@@ -31,7 +31,7 @@ def radius(spread: Expr, bound: Expr, size: Expr, share: Expr = FOUR_THIRDS) -> 
     "One next state's part of (P − P̄)·g is bounded by its part of KL and of P̄·g², for any g",
 )
 def entropy_term(two: Expr = 2) -> Finding:
-    """The tangent of ln at ρw, and its parabola at w = 1 − Y/(τ + D)."""
+    """Take the tangent of ln at ρw, and its parabola at w, where w = (τ + slack)/(τ + D)."""
     d, value, scale = Derivation(), width - room, tau + width
     below = d.assume("ρ is at most p/q", at_most(seen * inside, true))
     w = (tau + room) / scale

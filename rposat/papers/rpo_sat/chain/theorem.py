@@ -111,7 +111,7 @@ def repaired_gain(times: Expr = 1) -> Finding:
 _LARGER_BONUS = "The bonus: in the last part of term (iv), put S^{7/4} for S^{3/2}, or else assume S ≤ 2L²."
 _READINGS = (
     "A cell with fewer than two visits gets the classic bonus, since term (iii) is undefined there.",
-    "The cap on the bonus is that of line 8, and T is HK.",
+    "The cap on the bonus is that of line 8, and the paper's T, in the logarithms, is HK.",
     "The step η is c/√(AH²k), for a constant c from ½ to 1.",
     "Line 4 counts episode k before line 9 computes Q^k, as printed. The lagged order is not covered.",
     "With a random start state, the regret is averaged over it. The paper's start is fixed.",
@@ -123,7 +123,10 @@ _SURELY = (
 _PRINTED = Chain(
     says="The same bound holds where S ≤ 2L², for L = ln(10SAHK/δ). Any K above exp(√(S/2)) meets that, so "
     "the paper's “large K” can cover it.",
-    changes=("The theorem: in the lower-order term, put H^{11/4} for H^{3/2}, or take K large enough.",),
+    changes=(
+        "The theorem: in the lower-order term, put H^{11/4} for H^{3/2}, or take K large enough. "
+        "Its S^{5/2} can stay, since S^{1/4} is then at most a logarithm.",
+    ),
     readings=_READINGS,
     goal=(at_most(regret.REGRET, BOUND),),
     theorem=regret_theorem,
