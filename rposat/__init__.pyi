@@ -6,7 +6,7 @@ from rposat.claims.comparison import at_least as at_least
 from rposat.claims.comparison import at_most as at_most
 from rposat.claims.comparison import between_zero_and as between_zero_and
 from rposat.claims.comparison import equal as equal
-from rposat.claims.evidence import shared as shared
+from rposat.claims.pieces import shared as shared
 from rposat.claims.specs import Spec as Spec
 from rposat.errors import InputError as InputError
 from rposat.mdp import MDP as MDP

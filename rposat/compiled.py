@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import Enum
 from functools import cache, wraps
 from types import CodeType, FunctionType, ModuleType
@@ -9,18 +10,23 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import overload, register_jitable
+
+from rposat.compiler import CalleeCompiler, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so reference counting is off: it would cost more than their arithmetic.
 # No fastmath: it lets the compiler assume that nothing is NaN, and NaN is a violation.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OF_CALLEES = _OPTIONS | {"pipeline_class": CalleeCompiler, "no_cpython_wrapper": True}
+_OF_KERNELS = _OPTIONS | {"pipeline_class": KernelCompiler, "nogil": True}
 
 
 def inlined(function: Function) -> Function:
     """A small function for kernels to call. Called from Python, it stays plain Python."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return register_jitable(forceinline=True, **_OF_CALLEES)(function)
 
 
 def kernel(function: Function) -> Function:
@@ -37,12 +43,29 @@ def kernel(function: Function) -> Function:
         given = (*arguments, *keywords.values())
         types = tuple(map(type, given))
         if types not in by_types:
-            facts = [_OPTIONS, *_code_facts(function, set()), *_records_in(given)]
+            facts = [_OF_KERNELS, *_code_facts(function, set()), *_records_in(given)]
             by_types[types] = named(hashlib.sha256(repr(facts).encode()).hexdigest()[:16])
         return by_types[types](*arguments, **keywords)
 
-    overload(call, jit_options=_OPTIONS, strict=False)(lambda *_: function)  # so that a kernel may call it
+    overload(call, jit_options=_OF_CALLEES, strict=False)(lambda *_: function)  # so that a kernel may call it
     return cast(Function, call)
+
+
+@contextmanager
+def on_compiling(react: Callable[[str], None]) -> Iterator[None]:
+    """Inside the block, `react` gets the name of each kernel just before numba compiles it."""
+
+    class Listener(event.Listener):
+        def on_start(self, started: Any) -> None:
+            dispatcher = started.data["dispatcher"]
+            if dispatcher.targetoptions.get("nogil"):  # and so is no callee
+                react(dispatcher.py_func.__name__)
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
 
 
 def _compiled(function: FunctionType, digest: str) -> Any:
@@ -51,9 +74,9 @@ def _compiled(function: FunctionType, digest: str) -> Any:
     )
     copy.__qualname__ = f"{function.__qualname__}_{digest}"
     try:
-        return numba.njit(cache=True, **_OPTIONS)(copy)
+        return numba.njit(cache=True, **_OF_KERNELS)(copy)
     except RuntimeError:  # numba found no writable cache folder
-        return numba.njit(**_OPTIONS)(copy)
+        return numba.njit(**_OF_KERNELS)(copy)
 
 
 def _code_facts(value: Any, seen: set[int], names: tuple[str, ...] = ()) -> Iterator[object]:

@@ -16,6 +16,7 @@ from rposat.agents.seeding import GlobalDraws
 from rposat.agents.simulator import Environment, draw_uniforms, rollout
 from rposat.compiled import kernel
 from rposat.errors import InputError
+from rposat.files import located
 from rposat.mdp import MDP
 from rposat.trace import Block, Quantity, Settings, Snapshot, Trajectories, reported
 from rposat.trace.quantity import exposed, shapes_reported
@@ -86,6 +87,9 @@ class Outside:
             with draws.lent():
                 block = game.play(draw_uniforms(rng, H, size), done)
             done += size
+            if done == last and isinstance(agent, Conversation):
+                with located(f"After episode {last:,}"):
+                    agent.finish()
             yield reported.values_in_costs(block) if self.maximises else block
 
 

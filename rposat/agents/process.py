@@ -1,6 +1,7 @@
 """A child process that we exchange lines with. It cannot hang us, and it does not outlive its use."""
 
 import os
+import secrets
 import signal
 import subprocess
 import weakref
@@ -10,9 +11,13 @@ from math import isfinite
 from threading import Event, Thread
 from typing import Any
 
+import psutil
+
 from rposat.errors import InputError, printable
 
 TIMEOUT = "RPOSAT_TIMEOUT"
+# Whatever the program starts inherits this variable, and can be found by it even in another session.
+_MARK = "RPOSAT_RUN"
 _DEFAULT_SECONDS = 30
 _TICK = 0.1
 _KEPT_BYTES, _KEPT_LINES = 2000, 10
@@ -21,10 +26,16 @@ _KEPT_BYTES, _KEPT_LINES = 2000, 10
 class Process:
     def __init__(self, words: Sequence[str]) -> None:
         self._seconds, pipe = _timeout(), subprocess.PIPE
+        mark = secrets.token_hex(8)
         try:
             # In a session of its own, it can be killed together with all that it starts.
             self._child: Any = subprocess.Popen(
-                words, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+                words,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                start_new_session=True,
+                env=os.environ | {_MARK: mark},
             )
         except ValueError as error:
             raise InputError(f"Cannot start {words[0]}: {error}.") from None
@@ -32,7 +43,7 @@ class Process:
             is_here = os.sep not in words[0] and os.access(words[0], os.X_OK)
             hint = f" Write ./{words[0]} for a file in this folder." * is_here
             raise InputError(f"Cannot start {words[0]}: {error.strerror}.{hint}") from None
-        self._kill = weakref.finalize(self, _kill, self._child)
+        self._kill = weakref.finalize(self, _kill, self._child, mark, _guard(self._child.pid))
         self._question: object | None = None  # stands for the exchange that is under way
         self._closed, self._hung, self._errors = Event(), False, b""
         self._listener = Thread(target=self._keep_errors, daemon=True)
@@ -61,6 +72,22 @@ class Process:
         if not line.endswith(b"\n"):
             raise EOFError
         return line
+
+    def finish(self) -> None:
+        """After the last answer. One too many would mean that we have been reading behind."""
+        with self.exchange():
+            self._child.stdin.close()
+            try:
+                code = self._child.wait(1)
+            except subprocess.TimeoutExpired:
+                code = 0  # it need not stop by itself
+            self._kill()
+            if more := self._child.stdout.read(200).strip():
+                raise InputError(
+                    f"The program printed more than was asked for: {more.decode(errors='replace')!r:.60}."
+                )
+            if code:
+                raise InputError(f"The program exited with code {code}.")
 
     def close(self, patience: float = 1) -> None:
         """The end of its input tells it to stop. It is killed if it has not within `patience` seconds."""
@@ -118,11 +145,26 @@ class Process:
                 self._errors = (self._errors + more)[-_KEPT_BYTES:]
 
 
-def _kill(child: subprocess.Popen) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        if hasattr(os, "killpg"):
-            os.killpg(child.pid, signal.SIGKILL)
+def _guard(group: int) -> subprocess.Popen | None:
+    """A shell that kills the group when its input ends, as it does even if a signal kills us."""
+    if os.name != "posix":
+        return None
+    script = ["/bin/sh", "-c", f"read line; kill -s KILL -- -{group}"]
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(script, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+
+
+def _kill(child: subprocess.Popen, mark: str, guard: subprocess.Popen | None) -> None:
+    if guard:
+        guard.communicate(b"\n")
     child.kill()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if (
+                process.create_time() >= psutil.Process().create_time()
+                and process.environ().get(_MARK) == mark
+            ):
+                process.kill()
     child.wait()
 
 

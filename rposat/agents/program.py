@@ -91,6 +91,9 @@ class Conversation:
         # An array that an answer leaves out would be judged with the values of an earlier episode.
         self._ask("update", episode, ("policy", "q", "v", *self.exposes, *self._arrays))
 
+    def finish(self) -> None:
+        self._process.finish()
+
     def _ask(self, verb: str, values: Mapping[str, Any], wanted: Sequence[str]) -> None:
         lines = [" ".join([name, *_numbers(value)]) for name, value in values.items()]
         with self._process.exchange():

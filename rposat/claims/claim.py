@@ -58,6 +58,10 @@ class Claim:
         """The arrays that the claim needs beyond the standard ones, such as the policy, q and bonus."""
         return [name for name in self.needs if name not in reported.AXES]
 
+    @property
+    def is_built_in(self) -> bool:
+        return self.check.__module__.startswith("rposat.")
+
     def is_owed_at(self, bonus_scale: float) -> bool:
         larger = self.survives_larger_bonus and bonus_scale > 1
         return not self.rests_on_bonus or bonus_scale == 1 or larger
@@ -81,11 +85,11 @@ class Claim:
             found = self.check(in_rewards(run) if self.units == "rewards" else run)
             comparisons = list(found) if isinstance(found, Iterator | list | tuple) else [found]
         except (Exception, SystemExit) as error:
-            if self.check.__module__.startswith("rposat."):
+            if self.is_built_in:
                 raise
             raise InputError(f"The claim {self.id} raised {described(error)}") from error
         checked = cast(list[Comparison], comparisons)
-        if self.check.__module__.startswith("rposat."):
+        if self.is_built_in:
             return checked
         checked = [_with_every_episode(one) if isinstance(one, Comparison) else one for one in checked]
         for comparison in checked:

@@ -4,8 +4,7 @@ Shapes: a cell array is [H,S,A,B], a state array [H,S,B], a step array [H,B]. St
 """
 
 from collections.abc import Callable
-from functools import cached_property, wraps
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -14,12 +13,11 @@ from rposat.claims.grid import Grid
 from rposat.claims.history import History
 from rposat.claims.kernels import planning
 from rposat.claims.kernels.visits import accumulate, recur_at_visits
+from rposat.claims.pieces import piece
 from rposat.claims.tolerance import Tolerance
 from rposat.errors import InputError
 from rposat.trace import Block
 from rposat.trace.reported import AXES
-
-Piece = TypeVar("Piece")
 
 
 class Evidence:
@@ -124,13 +122,13 @@ class Evidence:
 
     # The agent's arrays
 
-    @cached_property
+    @piece
     def bonus(self) -> np.ndarray:
         """b^k as reported, and H where the count is 0."""
         assert self.block.bonus is not None
         return self.block.bonus if self.counted is True else np.where(self.counted, self.block.bonus, self.H)
 
-    @cached_property
+    @piece
     def counted(self) -> np.ndarray | bool:
         """Where the count behind Q^k is above 0; just True once that is everywhere."""
         return bool(self.history.ledger.counts.visits.all()) or self.n > 0
@@ -141,12 +139,12 @@ class Evidence:
         assert self.block.v_ref is not None
         return self.block.v_ref
 
-    @cached_property
+    @piece
     def q_positive(self) -> np.ndarray:
         """Where Q is noticeably above 0."""
         return self.q > self.tolerance.noticeable()
 
-    @cached_property
+    @piece
     def q_average(self) -> np.ndarray:
         """⟨Q^k, π^k⟩."""
         out = np.empty(self.v.shape)
@@ -155,12 +153,12 @@ class Evidence:
 
     # The empirical model
 
-    @cached_property
+    @piece
     def n(self) -> np.ndarray:
         """The visits to each cell that Q^k was computed from: episode k among them, unless `lagged`."""
         return self._recur(self.history.ledger.counts.visits.astype(np.float64), 1.0, 1.0)
 
-    @cached_property
+    @piece
     def new_estimates(self) -> list[estimates.Estimates]:
         """Every empirical model that first appears in this block, the starting snapshot's included."""
         history, counts = self.history, self.history.ledger.counts
@@ -186,7 +184,7 @@ class Evidence:
         """V*, [H,S,1]."""
         return self.truth.v_star
 
-    @cached_property
+    @piece
     def residual(self) -> np.ndarray:
         """r = c + P·V^k − Q^k."""
         residual = self._back_up(self.truth.cost, self.v)
@@ -204,52 +202,52 @@ class Evidence:
 
     # Sums from episode 1 at the visited states, as step arrays
 
-    @cached_property
+    @piece
     def estimation_error(self) -> np.ndarray:
         """D_h = Σ (V^{π^k} − V^k)."""
         return self.running_sum("estimation error", self.visited_v_pi - self.visited_v)
 
-    @cached_property
+    @piece
     def regret(self) -> np.ndarray:
         """Reg_h = Σ (V^{π^k} − V*)."""
         return self.running_sum("regret", self.visited_v_pi - self.visited_v_star)
 
-    @cached_property
+    @piece
     def sat(self) -> np.ndarray:
         """SAT_h = Σ |V^k − V*|."""
         return self.running_sum("sat", np.abs(self.visited_v - self.visited_v_star))
 
-    @cached_property
+    @piece
     def visited_residual(self) -> np.ndarray:
         return self.visited(self.residual)
 
-    @cached_property
+    @piece
     def visited_v(self) -> np.ndarray:
         return self.visited(self.v)
 
-    @cached_property
+    @piece
     def visited_v_pi(self) -> np.ndarray:
         return self.visited(self.v_pi)
 
-    @cached_property
+    @piece
     def visited_v_star(self) -> np.ndarray:
         return self.visited(self.truth.v_star)
 
-    @cached_property
+    @piece
     def _policy_values(self) -> tuple[np.ndarray, np.ndarray]:
         q, v = np.empty(self.q.shape), np.empty(self.v.shape)
         planning.evaluate_policies(self.support, self.truth.cost, self.policy, q, v)
         return q, v
 
-    @cached_property
+    @piece
     def _visited_states(self) -> np.ndarray:
         return np.arange(self.H)[:, None] * self.S + self.states[:-1]
 
-    @cached_property
+    @piece
     def _state_index(self) -> np.ndarray:
         return self._visited_states * self.B + np.arange(self.B)
 
-    @cached_property
+    @piece
     def _cell_index(self) -> np.ndarray:
         return self.visits.cells * self.B + np.arange(self.B)
 
@@ -273,29 +271,3 @@ def _for_kernels(array: np.ndarray) -> np.ndarray:
     return (
         array if array.dtype == np.float64 and array.flags.carray else np.array(array, np.float64, order="C")
     )
-
-
-def shared(compute: Callable[[Any], Piece]) -> Callable[[Any], Piece]:
-    """Decorate a function of the evidence so that it is computed at most once for each block of episodes.
-
-    A running sum that two claims use needs this, because it may advance only once in a block.
-
-    compute  a function of `run`. The decorated function returns the same value to every claim that calls it
-
-    >>> import rposat
-    >>> @rposat.shared
-    ... def paid(run):
-    ...     return run.running_sum("paid", run.costs)
-    >>> capped = rposat.claim("capped")(lambda run: rposat.at_most(paid(run), run.k))
-    >>> positive = rposat.claim("positive")(lambda run: rposat.at_least(paid(run), 0))
-    >>> rposat.run("bandit", 100, claims=[capped, positive]).exit_code
-    0
-    """
-
-    @wraps(compute)
-    def once(run: Evidence) -> Piece:
-        if compute not in run.pieces:
-            run.pieces[compute] = compute(run)
-        return run.pieces[compute]
-
-    return once

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rposat.claims.evidence import Evidence, shared
+from rposat.claims.evidence import Evidence
+from rposat.claims.pieces import shared
 from rposat.trace.reported import AXES
 
 _UNIT_FREE = (

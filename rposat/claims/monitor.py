@@ -1,6 +1,7 @@
 """The monitor: it is shown the blocks of a run in order, and keeps each claim's score."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from math import isfinite
 from typing import Any
 
@@ -12,9 +13,11 @@ from rposat.claims.comparison import Comparison
 from rposat.claims.history import History
 from rposat.claims.memory import reuse_freed_memory
 from rposat.claims.outcomes import ClaimResult
+from rposat.claims.schedule import score_all
 from rposat.claims.score import Score
 from rposat.errors import InputError, unknown
 from rposat.mdp import MDP
+from rposat.second_core import has_spare_core
 from rposat.trace import Block, Settings, Snapshot
 
 # It is shown each block's evidence and each claim's comparisons, before the history moves on.
@@ -58,23 +61,15 @@ class Monitor:
         with np.errstate(all="ignore"):  # NaN and ∞ are for the comparisons to judge
             run = self._catalogue.evidence(self.history, block)
             first_block = self.history.episode == self.history.start.episode
-            compared, arrays = {}, block.arrays
-            for score in self.scores.values():
-                for name in score.claim.needs:
-                    if name not in arrays and name not in self._catalogue.optional:
-                        raise InputError(
-                            f"The claim {score.claim.id} needs an array that the agent does not expose. "
-                            f"{unknown('array', str(name), arrays)}"
-                        )
-                    if name not in arrays:
-                        score.skipped_because = (
-                            f"It needs the array {name!r}, which the agent does not report."
-                        )
-                if not score.skipped_because and (first_block or not score.claim.of_step):
-                    score.failed_premise = score.failed_premise or self._failed_premise(score.claim)
-                    found = score.add(run)
-                    if self._watcher:
-                        compared[score.claim.id] = found
+            self._skip_for_lack_of(block.arrays)
+            due = [
+                score
+                for score in self.scores.values()
+                if not score.skipped_because and (first_block or not score.claim.of_step)
+            ]
+            # The first block compiles, and a paper's own evidence may not be safe in two threads.
+            together = not first_block and type(run).__module__.startswith("rposat.") and has_spare_core()
+            compared = score_all(due, partial(self._add, run), together)
             if self._watcher:
                 self._watcher(run, compared)
             self.regret, self.sat_sums = float(run.regret[0, -1]), run.sat[:, -1].copy()
@@ -87,6 +82,22 @@ class Monitor:
         scores = [self.scores[claim.id] for claim in self._selected]
         history = self.history
         return {score.claim.id: score.result(history, self._after_failure_event(score)) for score in scores}
+
+    def _skip_for_lack_of(self, arrays: Collection[str]) -> None:
+        for score in self.scores.values():
+            for name in score.claim.needs:
+                if name not in arrays and name not in self._catalogue.optional:
+                    raise InputError(
+                        f"The claim {score.claim.id} needs an array that the agent does not expose. "
+                        f"{unknown('array', str(name), arrays)}"
+                    )
+                if name not in arrays:
+                    score.skipped_because = f"It needs the array {name!r}, which the agent does not report."
+
+    def _add(self, run: Any, score: Score) -> list[Comparison]:
+        score.failed_premise = score.failed_premise or self._failed_premise(score.claim)
+        found = score.add(run)
+        return found if self._watcher else []  # otherwise their memory can serve the next claim
 
     def _failed_premise(self, claim: Claim) -> tuple[str, int] | None:
         failures = [(id, found.episode) for id in claim.given if (found := self.scores[id].violation)]

@@ -5,12 +5,13 @@ rewards. Such a value says no more than 0 does, so these claims judge the agent 
 """
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from rposat.claims.evidence import Evidence, shared
+from rposat.claims.evidence import Evidence
+from rposat.claims.pieces import piece, shared
 from rposat.claims.sums import sum_over
 
 
@@ -18,7 +19,7 @@ class Clipped(Evidence):
     """The same block, with Q raised to 0 where it is below, and V raised to match."""
 
     def __init__(self, reported: Evidence) -> None:
-        own = vars(reported).items()  # less what it has cached, which may depend on Q and V
+        own = vars(reported).copy().items()  # less what it has cached, which may depend on Q and V
         vars(self).update({name: value for name, value in own if not hasattr(type(reported), name)})
         self._reported, self.pieces = reported, {}
         self.raised = bool((reported.q < 0).any() or (reported.v < 0).any())
@@ -36,11 +37,11 @@ class Clipped(Evidence):
         """Keep this view's sums apart, since one run may judge a claim both with and without clipping."""
         return super()._carry(f"clipped {name}", initial)
 
-    @cached_property
+    @piece
     def n(self) -> np.ndarray:
         return self.reported.n
 
-    @cached_property
+    @piece
     def bonus(self) -> np.ndarray:
         """No bonus was meant to cover a next value that is out of range. There it is H, which covers all."""
         bonus = self.reported.bonus
@@ -48,7 +49,7 @@ class Clipped(Evidence):
             return bonus
         return np.where(self.expect_next(self.v != self.reported.v) > 0, np.maximum(bonus, self.H), bonus)
 
-    @cached_property
+    @piece
     def _policy_values(self) -> tuple[np.ndarray, np.ndarray]:
         return self.reported.q_pi, self.reported.v_pi
 

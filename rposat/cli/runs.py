@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -103,7 +104,7 @@ def run(
         stop_after=stop_after,
         record=record,
     )
-    _judge(play, loaded, as_json, out, verbose)
+    _judge(play, loaded, as_json, out, verbose, announces=not as_json)
 
 
 def check(
@@ -171,24 +172,52 @@ def check(
     _judge(play, loaded, as_json, out, verbose)
 
 
-def _judge(play: Callable[..., Any], paper: Any, as_json: bool, out: Path | None, verbose: bool) -> None:
-    """With no `paper`, it is the installed one that the trace names."""
-    from rposat.report.console import progress_bar
+def _judge(
+    play: Callable[..., Any],
+    paper: Any,
+    as_json: bool,
+    out: Path | None,
+    verbose: bool,
+    announces: bool = False,
+) -> None:
+    """With no `paper`, it is the installed one that the trace names.
+
+    If `play` `announces` its verdict, that is printed at once, while the advice is worked out.
+    """
+    from rposat.report.claims import verdict_style
+    from rposat.report.console import progress_bar, say
     from rposat.report.folder import has_whole_results
     from rposat.report.run import show_result
     from rposat.running.interrupts import Interrupted
 
     options.prepare(out)
+    announced = []
+
+    def announce(result: Any) -> None:
+        bar.close()
+        say(result.verdict, verdict_style(result.exit_code))
+        announced.append(result.verdict)
+        bar.enter_context(progress_bar("Advice"))
+
     try:
-        with progress_bar("Episodes") as progress:
-            result = play(curves=out is not None, progress=progress)
+        with ExitStack() as bar:
+            early = {"_announce": announce} if announces else {}
+            result = play(
+                curves=out is not None, progress=bar.enter_context(progress_bar("Episodes")), **early
+            )
     except Interrupted as interruption:
         result = interruption.result
         if out and has_whole_results(out):
             print(printable(f"The complete results in {out} were left as they are."), file=sys.stderr)
             out = None
     paper = paper or options.chosen_paper(result.paper)
-    finish(result, partial(show_result, paper=paper, verbose=verbose), as_json, out, paper)
+    finish(
+        result,
+        partial(show_result, paper=paper, verbose=verbose, announced=result.verdict in announced),
+        as_json,
+        out,
+        paper,
+    )
 
 
 def snapshot(

@@ -23,11 +23,11 @@ def load_csv(path: str, horizon: Any) -> MDP:
     with located(path):
         sheet = read_sheet(unicodedata.normalize("NFC", text))  # An accent has two encodings.
         table = _outcomes(sheet)
-        refuse_wildcards(table, sheet.columns["state"].lines)
+        strays = refuse_wildcards(table, sheet.columns["state"].lines)
         start = table.state_labels[table.states[0]]
         mdp = read_outcomes(table, horizon=horizon, start=start)
     ignored = [f"Columns that were ignored: {listed(sheet.ignored)}."] if sheet.ignored else []
-    return replace(mdp, notices=(*ignored, *mdp.notices))
+    return replace(mdp, notices=(*ignored, *strays, *mdp.notices))
 
 
 def _outcomes(sheet: Sheet) -> Outcomes:

@@ -8,6 +8,7 @@ import numpy as np
 
 from rposat.errors import InputError
 from rposat.mdp.outcomes import Outcomes
+from rposat.mdp.values import listed
 
 # In lower case. The signs that only states add are common names of actions.
 _WILDCARDS = frozenset({"*", "any"})
@@ -15,8 +16,8 @@ _GAPS = frozenset({"na", "<na>", "n/a", "#n/a", "nan", "null"})
 _FOR_STATES = _WILDCARDS | _GAPS | {"all", "?", "-", "_", ".", "...", "…"}
 
 
-def refuse_wildcards(table: Outcomes, lines: np.ndarray) -> None:
-    """`lines` gives the line of each row."""
+def refuse_wildcards(table: Outcomes, lines: np.ndarray) -> list[str]:
+    """Return a notice for any other name that is used as a wildcard is. `lines` gives each row's line."""
     states, actions, targets = table.states, table.actions, table.targets
     listed_states = len(np.unique(states))
     # How many states have rows for each action.
@@ -42,6 +43,14 @@ def refuse_wildcards(table: Outcomes, lines: np.ndarray) -> None:
     for action, label in enumerate(table.action_labels):
         if str(label).casefold() in _WILDCARDS | _GAPS and (offering < listed_states).any():
             raise _wildcard(lines[(actions == action).argmax()], "action", label, "action")
+
+    strays = np.setdiff1d(
+        states[offering[actions] < listed_states], [states[0], *np.unique(targets[targets != states])]
+    )
+    names = listed([table.state_labels[state] for state in strays])
+    return [f"No other state leads to {names}. Each is read as one state, and not as a wildcard."] * bool(
+        len(strays)
+    )
 
 
 def _wildcard(line: int, column: str, label: object, kind: str) -> InputError:

@@ -39,7 +39,7 @@ def load_gym(name: str, options: dict[str, Any], start_given: bool) -> MDP:
             mdp = read_outcomes(outcomes, horizon=limit if horizon is None else horizon, start=start)
             starts = [state for state, weight in zip(table, mdp.start, strict=False) if weight > 0]
             vars(env)["render_mode"] = None  # Or each step that is tried would be drawn.
-            check_subclass(env, table, None if start_given else starts)
+            check_subclass(env, table, None if start_given else starts, mdp.horizon)
             notices += check_wrappers(made, table, min(mdp.horizon, limit or mdp.horizon))
             if _table(env) != table:
                 raise InputError("The transition table changes while the environment is played.")

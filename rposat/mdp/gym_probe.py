@@ -8,7 +8,7 @@ import json
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -63,7 +63,7 @@ def check_wrappers(made: Any, table: Table, horizon: int) -> list[str]:
     )
 
 
-def check_subclass(env: Any, table: Table, starts: list[int] | None) -> None:
+def check_subclass(env: Any, table: Table, starts: list[int] | None, horizon: int) -> None:
     """Refuse a subclass whose own step() or reset() departs from the table, or from `starts` if given.
 
     It must keep its state in `s`, as the toy-text environments do, so that every state can be tried.
@@ -77,12 +77,19 @@ def check_subclass(env: Any, table: Table, starts: list[int] | None) -> None:
         env.reset(seed=0)
         if not hasattr(env, "s"):
             return
-        for state, action in islice(cycle(pairs), max(len(pairs), _STEPS)):
-            env.reset()
-            if env.s not in possible_starts:
-                raise InputError(f"it starts in state {shown(env.s)}, which its start distribution rules out")
+        tried, left = list(islice(cycle(pairs), max(len(pairs), _STEPS))), 0
+        # Each move is tried first in its episode, and then later in one, for a step() that has a memory.
+        for length, (state, action) in product((1, horizon), tried):
+            if not left:
+                env.reset()
+                left = length
+                if env.s not in possible_starts:
+                    raise InputError(
+                        f"it starts in state {shown(env.s)}, which its start distribution rules out"
+                    )
             env.s = state
             observation, reward, terminated, _, _ = env.step(action)
+            left = 0 if terminated else left - 1
             if isinstance(observation, Real) and observation != env.s and not terminated:
                 raise InputError(f"it shows state {shown(env.s)} as {shown(observation)}")
             if not any(

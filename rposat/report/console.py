@@ -81,13 +81,15 @@ def coloured(word: str) -> Text:
 
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on standard error, if that is a terminal. It pulses while numba compiles.
+    """A bar on standard error, if that is a terminal. It says what numba is compiling.
 
     Whatever a user's agent prints meanwhile goes there too, and so stays out of --json.
     """
+    from rposat.compiled import on_compiling  # commands that never run an agent need no numba
+
     out = console(stderr=True)
     columns = (
-        TextColumn(description),
+        TextColumn("{task.description}", markup=False),
         BarColumn(),
         TaskProgressColumn(),
         TimeElapsedColumn(),
@@ -101,7 +103,12 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
     ):
         task = bar.add_task(description, total=None)
         try:
-            yield lambda done, total: bar.update(task, completed=done, total=total)
+            with on_compiling(
+                lambda name: bar.update(task, description=f"Compiling {name}, once for this machine")
+            ):
+                yield lambda done, total: bar.update(
+                    task, description=description, completed=done, total=total
+                )
         except KeyboardInterrupt as interruption:
             if not isinstance(interruption, Interrupted):
                 out.print("Interrupted before there was an outcome to show.")

@@ -21,8 +21,9 @@ _TOLERATED = (
 )
 
 
-def show_result(result: Result, paper: LoadedPaper, verbose: bool = False) -> None:
-    say(result.verdict, verdict_style(result.exit_code))
+def show_result(result: Result, paper: LoadedPaper, verbose: bool = False, announced: bool = False) -> None:
+    if not announced:
+        say(result.verdict, verdict_style(result.exit_code))
     if result.next_step:
         say(result.next_step)
     if result.next_command:

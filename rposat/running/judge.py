@@ -7,6 +7,7 @@ from typing import Any
 
 from rposat.claims.monitor import Monitor
 from rposat.claims.selection import narrowings
+from rposat.running.compile_ahead import compiling_ahead
 from rposat.running.curve_keeper import CurveKeeper
 from rposat.running.curves import Curves
 from rposat.running.interrupts import Interrupted, interrupt_deferred
@@ -24,19 +25,26 @@ def judge(
     curves: bool = False,
     progress: Progress | None = None,
     advise: bool = True,
+    announce: Callable[[Result], None] | None = None,
 ) -> Result:
-    """Check every block. On Ctrl-C, raise Interrupted with the outcomes so far."""
+    """Check every block. On Ctrl-C, raise Interrupted with the outcomes so far.
+
+    `announce` gets the result as soon as its verdict is known, before any advice is worked out.
+    """
     monitor, kept_curves = _monitor(trial, curves)
     first, total = trial.start.episode, trial.length
     try:
-        for block in blocks:
-            # Ctrl-C waits for the block to end, so that every claim's outcome covers the same episodes.
-            # It need not wait in the first block, which may spend seconds compiling.
-            with interrupt_deferred() if monitor.history.episode > first else nullcontext():
-                monitor.observe(block)
-            if progress:
-                progress(monitor.history.episode - first, total)
+        with compiling_ahead(trial):
+            for block in blocks:
+                # Ctrl-C waits for the block to end, so that every claim's outcome covers the same episodes.
+                # It need not wait in the first block, which may spend seconds compiling.
+                with interrupt_deferred() if monitor.history.episode > first else nullcontext():
+                    monitor.observe(block)
+                if progress:
+                    progress(monitor.history.episode - first, total)
         result, review = _result(trial, monitor, kept_curves(), partial=False), trial.paper.extra("review")
+        if announce:
+            announce(result)
         return with_advice(result, review, trial, monitor, advise) if review else result
     except KeyboardInterrupt:
         if monitor.history.episode == first:

@@ -266,6 +266,10 @@ def _recorded_files(folder: Path) -> list[Path]:
     path = folder / MANIFEST
     refuse_unrelated(path, "that of a recording", lambda: is_json_with(path, *_ALWAYS_RECORDED))
     earlier = read_json(path) if path.is_file() and path.stat().st_size else None
+    if (folder / "states.npy").exists():
+        raise InputError(
+            f"{folder} holds a trace in .npy files, and was left alone. Record to another folder."
+        )
     found = npz_files(folder)
     for file in found:
         if not (earlier and (_PART.fullmatch(file.name) or file.name == earlier["snapshot"] == SNAPSHOT)):

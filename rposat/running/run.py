@@ -1,6 +1,6 @@
 """Play an agent on an MDP and check its claims."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -27,6 +27,7 @@ from rposat.running.next_run import AUTO, longer_run, with_next_step
 from rposat.running.recorder import Recorder, in_place_of_earlier, recording
 from rposat.running.result import Result
 from rposat.running.trial import Trial, build_snapshot, settings_of, start_of
+from rposat.second_core import has_spare_core, one_ahead
 from rposat.trace import Block, Snapshot, as_seed, episodes_per_block, first_episodes, whole_number
 
 # It takes two episodes to see one whole step, because the updated policy shows only in the second.
@@ -55,6 +56,7 @@ def run(
     record: StrPath | None = None,
     curves: bool = False,
     progress: Progress | None = None,
+    _announce: Callable[[Result], None] | None = None,
     _advise: bool = True,  # private: a suite needs a forecast from only one of its runs
     _snapshot_file: Path | None = None,  # private: where `snapshot` was read from, for the repeat command
 ) -> Result:
@@ -140,7 +142,10 @@ def run(
         )
         if (file or snapshot is None) and (repeat := run_command(trial, player, file)):
             trial = replace(trial, command=f"{build} && {repeat}" if build else repeat)
-        result = _judged(trial, player, record, curves=curves, progress=progress, advise=_advise)
+        announce = None if lengthen else _announce  # a longer run may yet give another verdict
+        result = _judged(
+            trial, player, record, curves=curves, progress=progress, advise=_advise, announce=announce
+        )
         count = longer_run(result, trial, player) if lengthen else None
     stand_in = partial(played, agent=trial.probe)
     return with_advice(result, with_next_step, trial, player, stand_in) if _advise else result
@@ -197,4 +202,5 @@ def played(trial: Trial, agent: Agent | None = None, block_size: int | None = No
         if start.episode:
             raise InputError(f"{agent.name} cannot start from a snapshot of the paper {trial.paper.id}.")
         start = agent.snapshot.initial(mdp.states, mdp.actions, mdp.horizon)
-    return first_episodes(play(mdp, settings, start, np.random.default_rng(trial.seed), size), trial.length)
+    blocks = first_episodes(play(mdp, settings, start, np.random.default_rng(trial.seed), size), trial.length)
+    return one_ahead(blocks) if agent.compiled and trial.length > size and has_spare_core() else blocks

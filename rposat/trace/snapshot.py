@@ -96,7 +96,10 @@ class Snapshot:
         with located(str(path)):
             if not arrays:
                 raise InputError("This is not a snapshot: it lacks transition_counts.")
-            check_format(_lone(as_array("format", arrays.get("format", FORMAT))).tolist(), FORMAT)
+            version = _lone(as_array("format", arrays.get("format", FORMAT)))
+            if version.ndim:
+                raise InputError(f"format must have shape [], not {list(version.shape)}.")
+            check_format(version.item(), FORMAT)
             return cls.of_arrays(arrays)
 
     @classmethod

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -14,8 +15,8 @@ import rposat
 PROGRAM = """\
 import os, signal, subprocess, sys, time
 def say(*lines): print(*lines, sep="\\n", flush=True)
-def start_a_child():
-    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+def start_a_child(**options):
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], **options)
     print(child.pid, file=open("pids", "a"), flush=True)
 print(os.getpid(), file=open("pids", "a"), flush=True)
 say(GREETING)
@@ -98,6 +99,7 @@ def test_a_claim_reads_an_array_that_a_program_exposes(program):
     [
         ("sys.exit(0)", "exited with code 0"),
         ("start_a_child(); sys.exit(7)", "exited with code 7"),
+        ("start_a_child(start_new_session=True); sys.exit(7)", "exited with code 7"),
         ("os.kill(os.getpid(), signal.SIGTERM)", "killed by signal 15"),
         ("os.close(1); time.sleep(600)", "closed its input or output"),
         (
@@ -155,6 +157,23 @@ def test_ctrl_c_leaves_no_process(program):
     with pytest.raises(KeyboardInterrupt) as interruption:
         rposat.run("bandit", 100, agent=program("start_a_child()"), progress=progress)
     assert interruption.value.result.partial
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("say('policy .5 .5', 'q 0 0', 'v 0', 'seen 0', 'end')", "printed more than was asked for"),
+        ("import atexit; atexit.register(os._exit, 7)", "exited with code 7"),
+    ],
+)
+def test_a_fault_that_shows_only_at_the_end(program, cli, fault, cause):
+    done = cli(line_for(program(fault)))
+    assert (done.code, f"After episode 5: The program {cause}" in done.err) == (2, True)
+
+
+def test_a_killed_harness_leaves_no_process(program):
+    agent = program("start_a_child(); os.kill(os.getppid(), signal.SIGKILL); time.sleep(600)")
+    assert subprocess.run([sys.executable, "-m", "rposat", *shlex.split(line_for(agent))]).returncode == -9
 
 
 def test_no_stored_file_starts_a_program(program, cli):

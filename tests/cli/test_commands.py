@@ -44,7 +44,7 @@ def test_a_vacuous_run_exits_with_3_and_advice(cli):
     finished = cli(f"run {RANDOM} --episodes 100")
     assert finished.code == 3
     assert "Inconclusive" in finished.out
-    assert "takes about" in finished.out
+    assert "episodes would exercise them all" in finished.out
     assert cli(f"run {RANDOM} --episodes 100 --require none").code == 0
 
 

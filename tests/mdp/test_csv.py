@@ -266,3 +266,7 @@ def test_wildcards_in_other_places(load, text, message):
 )
 def test_a_name_that_only_looks_like_a_wildcard(load, text, value):
     assert solve(load(text)).optimal_value == pytest.approx(value)
+
+
+def test_an_unknown_wildcard_gets_a_notice(load):
+    assert "No other state leads to" in load(SHOP + "(each),rest,ok,1,1,").notices[0]

@@ -263,3 +263,19 @@ def test_a_subclass_must_play_its_table(load):
         load(Taxed, "tax=2", horizon=20)
     with pytest.raises(InputError, match=r"class Taxed .* starts in state 35"):
         load(Taxed, "first=35", horizon=20)
+
+
+def test_a_subclass_whose_rewards_depend_on_the_step_is_refused(load):
+    class Discounted(CliffWalkingEnv):
+        def reset(self, **kwargs):
+            self.worth = 1
+            return super().reset(**kwargs)
+
+        def step(self, action):
+            state, reward, *rest = super().step(action)
+            reward, self.worth = reward * self.worth, self.worth / 2
+            return state, reward, *rest
+
+    assert value(load(Discounted, horizon=1)) == -1
+    with pytest.raises(InputError, match=r"class Discounted .* pays -50?\.|pays -0.5"):
+        load(Discounted, horizon=2)

@@ -63,6 +63,13 @@ def test_npy_files_beside_npz_files_are_said_to_be_ignored(expected):
     assert ".npy files were ignored" in rposat.check("trace").notices[-1]
 
 
+def test_a_recording_does_not_replace_half_of_a_trace_in_npy_files(expected):
+    unpacked()
+    with pytest.raises(rposat.InputError, match="left alone"):
+        rposat.run("bandit", 5, record="trace")
+    assert findings(rposat.check("trace")) == expected
+
+
 def test_members_need_no_suffix_as_for_numpy(expected):
     unpacked()
     with zipfile.ZipFile("trace/all.npz", "w") as archive:

@@ -28,18 +28,28 @@ from rposat.trace import episodes_per_block
 FARTHEST = 10**18
 _PROBE_EPISODES = 16
 _MANY_CELLS = 10_000  # from here on, each stop takes a good part of a second
+# A stop costs about as much for each transition as this many episodes of the run do.
+_EPISODES_A_STOP = 100
+# Any run may spend this many stops times transitions, which is about a second. It is counted and not timed,
+# so that the advice is the same on every machine.
+_FREE_WORK = 2 * 10**6
 
 
-def episodes_needed(trial: Trial, claims: Iterable[Claim], single_precision: bool) -> dict[str, int]:
-    """For each claim that some K up to 10¹⁸ would exercise, that K, rounded up to one digit."""
+def episodes_needed(trial: Trial, claims: Iterable[Claim], single_precision: bool) -> dict[str, int] | None:
+    """For each claim that some K up to 10¹⁸ would exercise, that K, rounded up to one digit.
+
+    It is None if finding out would take longer than both a second and the run itself.
+    """
     mdp, (settings, start) = trial.mdp, own_terms(trial)
     waiting = [replace(claim, cumulative=False, given=()) for claim in claims]
     needed: dict[str, int] = {}
+    if not waiting or not (stops := _affordable_stops(trial)):
+        return None
     typical, state = TypicalRun(mdp, start, settings.half_step), start
     last = start.episode + trial.length
     stand_in = play_repaired if is_repaired(trial.spec.name) else play_reference
     probe = max(2, min(_PROBE_EPISODES, episodes_per_block(mdp.costs.size)))
-    for next_stop in _stops(start.episode, last, coarse=mdp.costs.size > _MANY_CELLS):
+    for next_stop in stops:
         if not waiting:
             break
         longer = replace(settings, episodes=max(settings.episodes, state.episode + probe))
@@ -57,8 +67,13 @@ def episodes_needed(trial: Trial, claims: Iterable[Claim], single_precision: boo
     return needed
 
 
-def with_advice(result: ClaimResult, needed: int | None, trial: Trial, single_precision: bool) -> ClaimResult:
-    start = trial.start
+def with_advice(
+    result: ClaimResult, forecast: dict[str, int] | None, trial: Trial, single_precision: bool
+) -> ClaimResult:
+    if forecast is None:
+        skipped = "No forecast was made, since on an MDP this large it would take longer than the run."
+        return replace(result, reason=f"{result.reason} {skipped}")
+    start, needed = trial.start, forecast.get(result.id)
     advice = (
         f"That takes about {short(needed)} episodes."
         if needed
@@ -97,6 +112,17 @@ def _own_player(trial: Trial, stand_in: Player) -> Player | None:
     """The run's agent, if it is quick, is not the stand-in itself, and can start from any state."""
     agent = trial.probe
     return agent.play if agent and agent.can_restore and agent.play != stand_in else None
+
+
+def _affordable_stops(trial: Trial) -> list[int]:
+    """The episodes to try the agent at: the finest list within the budget, or none."""
+    mdp, first = trial.mdp, trial.start.episode
+    transitions = len(mdp.successors.targets) * (mdp.horizon // mdp.successors.layers)
+    affordable = _FREE_WORK / transitions + trial.length / _EPISODES_A_STOP
+    lists = (
+        [*_stops(first, first + trial.length, coarse=one)] for one in (mdp.costs.size > _MANY_CELLS, True)
+    )
+    return next((stops for stops in lists if len(stops) <= affordable), [])
 
 
 def _stops(first: int, played: int, *, coarse: bool) -> Iterator[int]:

@@ -37,6 +37,6 @@ def _advised(trial: Trial, monitor: Monitor, claims: dict[str, ClaimResult]) -> 
     }
     needed = episodes_needed(trial, too_short, monitor.single_precision)
     return claims | {
-        claim.id: with_advice(claims[claim.id], needed.get(claim.id), trial, monitor.single_precision)
+        claim.id: with_advice(claims[claim.id], needed, trial, monitor.single_precision)
         for claim in too_short
     }

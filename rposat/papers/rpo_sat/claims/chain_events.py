@@ -16,7 +16,7 @@ import numpy as np
 
 from rposat.claims.claim import claim
 from rposat.claims.comparison import Comparison, at_most
-from rposat.claims.evidence import shared
+from rposat.claims.pieces import shared
 from rposat.claims.sums import sum_over
 from rposat.papers.rpo_sat.claims.events import cells_of
 from rposat.papers.rpo_sat.claims.evidence import Evidence

@@ -10,7 +10,7 @@ import numpy as np
 
 from rposat.claims.claim import claim
 from rposat.claims.comparison import Comparison, at_most, between_zero_and
-from rposat.claims.evidence import shared
+from rposat.claims.pieces import shared
 from rposat.claims.sums import sum_over
 from rposat.papers.rpo_sat.claims.evidence import Evidence
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from rposat.claims.claim import claim
 from rposat.claims.comparison import Comparison, at_most, equal
-from rposat.claims.evidence import shared
+from rposat.claims.pieces import shared
 from rposat.papers.rpo_sat.claims.evidence import Evidence
 
 

@@ -1,12 +1,12 @@
 """What the paper's claims share, beyond the evidence of any run."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from rposat.claims import evidence
 from rposat.claims.kernels import planning
+from rposat.claims.pieces import piece
 from rposat.claims.sums import sum_over
 from rposat.papers.rpo_sat.claims.constants import Constants
 from rposat.papers.rpo_sat.claims.kernels.model import BonusCoefficients, CellModel, Values, replay_model
@@ -51,7 +51,7 @@ class Evidence(evidence.Evidence):
     settings: Settings
     unit_free = ("constants", "step_size", "step_taken", "drift", "reference_error", "sat_bound")
 
-    @cached_property
+    @piece
     def constants(self) -> Constants:
         return Constants(self.S, self.A, self.H, self.settings, spec=self.history.spec)
 
@@ -61,7 +61,7 @@ class Evidence(evidence.Evidence):
         assert isinstance(self.history.start, Snapshot)
         return self.history.start
 
-    @cached_property
+    @piece
     def n(self) -> np.ndarray:
         return self.model.n
 
@@ -81,17 +81,17 @@ class Evidence(evidence.Evidence):
         )
         return out
 
-    @cached_property
+    @piece
     def v_ref_before(self) -> np.ndarray:
         """V^ref as each episode found it."""
         return self.episode_before("v_ref", self.v_ref, self.start_state.v_ref)
 
-    @cached_property
+    @piece
     def drift(self) -> np.ndarray:
         """|V^k − V^ref|, with V^ref as the episode found it; 0 if the agent reports none."""
         return np.zeros(self.v.shape) if self.block.v_ref is None else np.abs(self.v - self.v_ref_before)
 
-    @cached_property
+    @piece
     def model(self) -> CellModel:
         """Counts, backups and bonuses, recomputed. Without `v_ref`, its bonus takes V^ref as V."""
         if self.reported is not self:
@@ -106,12 +106,12 @@ class Evidence(evidence.Evidence):
         replay_model(self.support, counts, self.visits, lagged, coefficients, values, scratch, out)
         return out
 
-    @cached_property
+    @piece
     def sat_bound(self) -> np.ndarray:
         """S̄(k), [B]."""
         return self.constants.sat_bound(self.k)
 
-    @cached_property
+    @piece
     def zeta(self) -> np.ndarray:
         """ζ¹ + ζ² of (19), for each step and episode: not summed."""
         error = self.visited_v - self.visited_v_pi
@@ -121,14 +121,14 @@ class Evidence(evidence.Evidence):
         by_transition[:-1] -= error[1:]
         return by_action + by_transition
 
-    @cached_property
+    @piece
     def martingale(self) -> np.ndarray:
         """Z_h = Σ_k Σ_{j≥h} (ζ¹ + ζ²)."""
         return self.running_sum("martingale", self.from_each_step(self.zeta))
 
     # The policy step and the references
 
-    @cached_property
+    @piece
     def step_size(self) -> np.ndarray:
         """η_k, [B], whatever the half-step setting."""
         return self.constants.step_size(self.k)
@@ -138,7 +138,7 @@ class Evidence(evidence.Evidence):
         """The step of line 16 in the reading that the settings declare, [B]."""
         return self.step_size / 2 if self.settings.half_step else self.step_size
 
-    @cached_property
+    @piece
     def policy_due(self) -> tuple[np.ndarray, np.ndarray]:
         """What line 16 made of the episode before (a cell array), and how far it moved (a state array)."""
         start = self.start_state.policy
@@ -148,7 +148,7 @@ class Evidence(evidence.Evidence):
         step_policies(self.policy, self.q, self.step_taken, carried, scratch, due, movement)
         return due, movement
 
-    @cached_property
+    @piece
     def mirror_descent(self) -> MirrorDescent:
         cells = self.q.shape[:3]
         carried = self.history.carry(
@@ -161,7 +161,7 @@ class Evidence(evidence.Evidence):
         mirror_descent_sums(self.q, self.q_average, self.step_size, noticeable, carried, sums, differed)
         return MirrorDescent(sums[0], sums[1], differed)
 
-    @cached_property
+    @piece
     def references(self) -> References:
         def at_start() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             start = self.start_state
@@ -190,7 +190,7 @@ class Evidence(evidence.Evidence):
             exact_side = np.abs(v_ref - np.where(fires, mean, kept))
             replayed.fires[..., t] ^= tied & (other_side < exact_side)
 
-    @cached_property
+    @piece
     def reference_error(self) -> np.ndarray:
         """|V^ref − V*|."""
         return np.abs(self.v_ref - self.truth.v_star)

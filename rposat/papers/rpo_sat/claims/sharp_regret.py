@@ -11,7 +11,7 @@ import numpy as np
 
 from rposat.claims.claim import claim
 from rposat.claims.comparison import Comparison, at_most
-from rposat.claims.evidence import shared
+from rposat.claims.pieces import shared
 from rposat.claims.sums import sum_over
 from rposat.compiled import kernel
 from rposat.papers.rpo_sat.claims.coarse_regret import bonus_sums, expected_regret

@@ -14,9 +14,9 @@ import numpy as np
 from rposat.claims.claim import Claim, claim
 from rposat.claims.comparison import Comparison
 from rposat.claims.counts import Counts
-from rposat.claims.evidence import shared
 from rposat.claims.grid import Grid
 from rposat.claims.kernels.visits import add_visits
+from rposat.claims.pieces import shared
 from rposat.papers.rpo_sat.claims.constants import Constants
 from rposat.papers.rpo_sat.claims.evidence import Evidence
 

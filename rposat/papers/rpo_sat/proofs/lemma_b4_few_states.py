@@ -178,6 +178,7 @@ def short_horizon_at_five(longest: int = 233) -> Finding:
 @proof(
     "few-states-argument-at-five",
     "(12), our argument for S ≤ 4",
+    "Not the paper's step, but our shorter argument taken too far. "
     "At S = 5, terms (ii) and (iv) still cover F⁴'s bound on (P̄−P)V^ref, for every H",
     expected="refuted",
 )

@@ -1,0 +1,47 @@
+"""Pieces of evidence, each computed at most once for a block."""
+
+from collections.abc import Callable
+from functools import cached_property, wraps
+from threading import RLock
+from typing import Any, TypeVar
+
+Piece = TypeVar("Piece")
+
+
+def shared(compute: Callable[[Any], Piece]) -> Callable[[Any], Piece]:
+    """Decorate a function of the evidence so that it is computed at most once for each block of episodes.
+
+    A running sum that two claims use needs this, because it may advance only once in a block.
+
+    compute  a function of `run`. The decorated function returns the same value to every claim that calls it
+
+    >>> import rposat
+    >>> @rposat.shared
+    ... def paid(run):
+    ...     return run.running_sum("paid", run.costs)
+    >>> capped = rposat.claim("capped")(lambda run: rposat.at_most(paid(run), run.k))
+    >>> positive = rposat.claim("positive")(lambda run: rposat.at_least(paid(run), 0))
+    >>> rposat.run("bandit", 100, claims=[capped, positive]).exit_code
+    0
+    """
+
+    @wraps(compute)
+    def once(run: Any) -> Piece:
+        if compute not in run.pieces:
+            # Two threads may ask at once, and a running sum must advance only once.
+            with run.pieces.setdefault((compute, "lock"), RLock()):
+                if compute not in run.pieces:
+                    run.pieces[compute] = compute(run)
+        return run.pieces[compute]
+
+    return once
+
+
+class piece(cached_property[Piece]):
+    """A cached property of the evidence, which is safe to ask for from two threads."""
+
+    def __init__(self, compute: Callable[[Any], Piece]) -> None:
+        super().__init__(shared(compute))
+
+    def __get__(self, run: Any, owner: Any = None) -> Any:
+        return self if run is None else vars(run).setdefault(self.attrname, self.func(run))

@@ -1,0 +1,68 @@
+"""Scoring the claims of a block, on one thread or two. The scores are the same either way."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
+from threading import Condition
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from rposat.claims.score import Score
+from rposat.second_core import helper
+
+Found = TypeVar("Found")
+
+
+def score_all(scores: Sequence[Score], add: Callable[[Score], Found], together: bool) -> dict[str, Found]:
+    """What `add` gives for each. `scores` lists a premise before the claims that rest on it."""
+    if not together:
+        return {score.claim.id: add(score) for score in scores}
+    queue = _Queue(scores, add)
+    helping = helper().submit(queue.work, is_helper=True)
+    try:
+        queue.work(is_helper=False)
+    finally:
+        # The helper may still be playing the next block.
+        if not helping.cancel():
+            wait([helping])
+    if not helping.cancelled():
+        helping.result()
+    return {score.claim.id: queue.found[score.claim.id] for score in scores}
+
+
+class _Queue(Generic[Found]):
+    def __init__(self, scores: Sequence[Score], add: Callable[[Score], Found]) -> None:
+        self.found: dict[str, Found] = {}
+        self._waiting, self._add, self._changed = list(scores), add, Condition()
+        self._unfinished = {score.claim.id for score in scores}
+
+    def work(self, is_helper: bool) -> None:
+        try:
+            with np.errstate(all="ignore"):  # each thread has its own
+                while score := self._take(is_helper):
+                    self.found[score.claim.id] = self._add(score)
+                    with self._changed:
+                        self._unfinished.remove(score.claim.id)
+                        self._changed.notify()
+        except BaseException:
+            with self._changed:
+                self._waiting.clear()
+                self._changed.notify()
+            raise
+
+    def _take(self, is_helper: bool) -> Score | None:
+        """A claim whose premises are judged.
+
+        The helper works from the end, where claims need other evidence. It leaves a user's claims to run on
+        the user's thread, in their order.
+        """
+        with self._changed:
+            while mine := [one for one in self._waiting if one.claim.is_built_in or not is_helper]:
+                for score in reversed(mine) if is_helper else mine:
+                    if self._unfinished.isdisjoint(score.claim.given):
+                        self._waiting.remove(score)
+                        return score
+                    if not score.claim.is_built_in:
+                        break
+                self._changed.wait()
+        return None
