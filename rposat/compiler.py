@@ -17,7 +17,9 @@ class _Kernel(JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
 
-class _Callee(_Kernel):
+class _Callee(JITCodeLibrary):
+    """It keeps the passes over single functions, without which the agent is a tenth slower."""
+
     def _optimize_final_module(self) -> None:
         """The kernel is optimised with this function in it."""
 

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+from rposat.compiled import inlined, kernel, on_compiling
+
 FILES = {
     "rates.py": "RATE = 0.25\nSHIFT = 0.0\n",
     "records.py": "import typing\nclass Pair(typing.NamedTuple):\n    left: float\n    right: float\n",
@@ -59,3 +61,20 @@ def test_an_edit_anywhere_reaches_the_compiled_code(tmp_path):
     for name, old, new, expected in EDITS:
         (tmp_path / name).write_text((tmp_path / name).read_text().replace(old, new))
         assert f"result {expected} {expected}" in output(), new
+
+
+def test_the_progress_bar_is_told_of_each_kernel_that_is_compiled_and_of_no_callee(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+
+    @inlined
+    def half(x):
+        return x / 2
+
+    @kernel
+    def quarter(x):
+        return half(half(x))
+
+    names = []
+    with on_compiling(names.append):
+        assert (quarter(1.0), quarter(2.0)) == (0.25, 0.5)
+    assert names == ["quarter"]

@@ -10,6 +10,8 @@ jobs:
   verify:
     runs-on: ubuntu-latest
     timeout-minutes: 20
+    env:
+      NUMBA_CACHE_DIR: /tmp/numba-cache
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -19,6 +21,13 @@ jobs:
       # you choose. If a clone is part of your repository, `pip install ./rposat` does as well.
       # A NumPy release may change what a seed draws, so put in the version that your baseline records.
       - run: pip install "rposat @ git+https://github.com/OWNER/rposat@COMMIT" "numpy==2.4.6"
+      # Compiled code is kept between pushes. It is for one processor and one version of each package.
+      - id: compiled
+        run: echo "key=$( (pip freeze; grep -m1 'model name' /proc/cpuinfo) | sha256sum | cut -c1-16)" >> "$GITHUB_OUTPUT"
+      - uses: actions/cache@v4
+        with:
+          path: ${{ env.NUMBA_CACHE_DIR }}
+          key: rposat-${{ steps.compiled.outputs.key }}
       - run: pytest
       - run: rposat gate --out gate-results
         if: ${{ !cancelled() }}

@@ -138,7 +138,7 @@ class CompiledAgent:
         names = sorted(views, key=lambda name: name not in before)
         early = sum(name in before for name in names)
         live = tuple(views[name].reshape(-1) for name in names)
-        recent = tuple(np.empty((_GATHERED, len(array))) for array in live)
+        recent = tuple(np.empty((min(_GATHERED, block_size), len(array))) for array in live)
         loop = _episode_loop(self.learn, self.plan, self.reveal, self.is_full, self.maximises, early)
         for done in range(start.episode, settings.episodes, block_size):
             B = min(block_size, settings.episodes - done)

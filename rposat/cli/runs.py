@@ -191,7 +191,7 @@ def _judge(
     from rposat.running.interrupts import Interrupted
 
     options.prepare(out)
-    announced = []
+    announced: list[str] = []
 
     def announce(result: Any) -> None:
         bar.close()

@@ -11,7 +11,6 @@ from rposat.report.claims import counted, show_outcomes, show_violations, usage_
 from rposat.report.console import coloured, say, show_table
 from rposat.running.commands import setting_words, short
 from rposat.running.result import Result
-from rposat.studies.audit.conclusion import first_sentence
 
 _MOST_ROWS, _MOST_VIOLATED = 7, 3
 _LEGEND = "A claim is exercised at each place where it could have failed, and vacuous if there was none."
@@ -91,7 +90,7 @@ def _claim_row(claim: ClaimResult) -> tuple[str | Text, ...]:
 def _waiting_row(claim: ClaimResult) -> tuple[str, ...]:
     needed = short(claim.episodes_needed) if claim.episodes_needed else ""
     reason = (claim.reason or "").replace("It counts only", "Counts")
-    return claim.id, needed, first_sentence(reason) if needed else reason
+    return claim.id, needed, reason.partition(" That takes")[0] if needed else reason
 
 
 def _summary(claims: Sequence[ClaimResult]) -> str:

@@ -30,10 +30,10 @@ def main():
             ("", "--help"),
             (" (compiling first)", "audit"),
             ("", "audit"),
+            ("", f"{RUN} 1e6"),
             ("", f"{RUN} 1e7"),
-            ("", f"{RUN} 1e8"),
-            ("", f"{TAXI} 1e3"),
-            ("", f"{TAXI} 1e4"),
+            ("", f"{TAXI} 500"),
+            ("", f"{TAXI} 5000"),
         ]:
             seconds, megabytes = measure(arguments, cache)
             print(f"{seconds:7.2f} s {megabytes:6.0f} MB  rposat {arguments}{note}", flush=True)

@@ -1,4 +1,4 @@
-"""Run by speed.py in rlberry's own venv: CPU seconds per episode of its UCBVI, on the MDP in an .npz file."""
+"""Run by speed.py in rlberry's own venv: seconds per episode of its UCBVI, on the MDP in an .npz file."""
 
 import json
 import sys
@@ -12,8 +12,8 @@ from rlberry_scool.agents.ucbvi import ucbvi
 
 def seconds_per_episode(agent, budget):
     agent._run_episode()
-    episodes, began = 0, time.process_time()
-    while (spent := time.process_time() - began) < budget:
+    episodes, began = 0, time.perf_counter()
+    while (spent := time.perf_counter() - began) < budget:
         for _ in range(1 + episodes // 10):
             agent._run_episode()
             episodes += 1

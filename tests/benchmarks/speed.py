@@ -1,15 +1,17 @@
-"""Microseconds of one core for an episode: python -m tests.benchmarks.speed [RLBERRY_PYTHON]
+"""Microseconds for an episode: python -m tests.benchmarks.speed [RLBERRY_PYTHON]
 
 docs/performance.md says how to read it, and how to make rlberry's venv.
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
@@ -20,12 +22,13 @@ from rposat.running.run import played
 
 DENSE = [(3, 2, 3), (5, 2, 5), (10, 4, 10), (50, 5, 20)]
 GYM = [("gym:FrozenLake-v1", 20), ("gym:FrozenLake8x8-v1", 40), ("gym:Taxi-v4", 25)]
-SECONDS, ROUNDS = 0.7, 7
+SECONDS, ROUNDS = 0.7, 5
 LATE = 10**14
 
 
-def seconds_per_episode(mdp, snapshot, checked):
-    """Over SECONDS of a long run. The first block is left out: it loads the compiled code."""
+def seconds_per_episode(mdp, snapshot, threads, checked=True):
+    """By the clock, over SECONDS of a long run. The first block is left out: it loads the compiled code."""
+    os.environ["RPOSAT_THREADS"] = str(threads)
     start = start_of(mdp, snapshot)
     spec = select("rpo-sat", None, "none")
     # A run from a snapshot would skip the sums from episode 1. They mean nothing there, but take their time.
@@ -36,7 +39,7 @@ def seconds_per_episode(mdp, snapshot, checked):
     def blocks():
         for block in played(trial):
             yield block
-            marks.append((time.process_time(), len(block)))
+            marks.append((time.perf_counter(), len(block)))
             if marks[-1][0] - marks[0][0] > SECONDS:
                 return
 
@@ -57,9 +60,9 @@ def rlberry_seconds(python, mdp):
 
 
 def one_round(mdp, late, python):
-    found = {
-        f"{'checked' if checked else 'bare'}{phase}": seconds_per_episode(mdp, snapshot, checked)
-        for checked in (False, True)
+    found = {"bare": seconds_per_episode(mdp, None, 1, checked=False)} | {
+        f"{threads} thread{phase}": seconds_per_episode(mdp, snapshot, threads)
+        for threads in (1, 2)
         for phase, snapshot in (("", None), (", Q>0", late))
     }
     return found | (rlberry_seconds(python, mdp) if python else {})
@@ -69,14 +72,22 @@ def main(python=None):
     mdps = [rposat.load_mdp(f"random:states={S},actions={A},horizon={H}") for S, A, H in DENSE]
     for mdp in mdps + [rposat.load_mdp(name, horizon=horizon) for name, horizon in GYM]:
         late = rposat.snapshot(mdp, LATE)
-        rounds = [one_round(mdp, late, python) for _ in range(ROUNDS if mdp in mdps else 2)]
-        # A shared machine only ever adds time, so both sides are given their best round.
-        found = {name: min(one[name] for one in rounds) for name in rounds[0]}
+        rounds = [one_round(mdp, late, python) for _ in range(ROUNDS if mdp in mdps else 1)]
         print(f"{mdp.name} (S, A, H = {mdp.states}, {mdp.actions}, {mdp.horizon})")
-        print("  " + "; ".join(f"{name} {seconds * 1e6:,.1f}" for name, seconds in found.items()), flush=True)
+        print(
+            "  " + "; ".join(f"{name} {median(one[name] for one in rounds) * 1e6:,.1f}" for name in rounds[0])
+        )
         for peer in ("shipped", "compiled") if python else ():
-            ratios = (found[peer] / found[ours] for ours in ("checked", "checked, Q>0"))
-            print("  {} over checked: {:.1f}, and {:.1f} with Q>0".format(peer, *ratios))
+            # A ratio is taken within each round, since a shared machine's speed drifts.
+            ratios = {
+                name: median(one[peer] / one[name] for one in rounds)
+                for name in rounds[0]
+                if "thread" in name
+            }
+            print(
+                f"  {peer} over: " + "; ".join(f"{name} {ratio:.1f}" for name, ratio in ratios.items()),
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

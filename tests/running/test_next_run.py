@@ -1,5 +1,7 @@
 """An inconclusive run says what to run next, and every run fits on a screen."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -72,3 +74,29 @@ def test_a_run_opens_with_its_verdict_and_fits_in_30_lines(cli, line, code, open
     assert len(done.out.splitlines()) <= 30
     for invariant in ("andwich", "Failure events", "SAT", "eference", "irror descent", "The other claims"):
         assert invariant in done.out
+
+
+def test_the_verdict_is_printed_before_the_forecast_starts(cli, capsys, monkeypatch):
+    so_far = []
+    monkeypatch.setattr(
+        "rposat.papers.rpo_sat.advice.review.episodes_needed",
+        lambda *_: so_far.append(capsys.readouterr().out),
+    )
+    assert "Inconclusive" not in cli(f"run {SMALL} --episodes 5").out
+    assert so_far[0].startswith("Inconclusive")
+
+
+def test_a_forecast_is_made_only_if_the_run_is_long_enough_to_pay_for_it(monkeypatch):
+    monkeypatch.setattr("rposat.papers.rpo_sat.advice.forecast._FREE_WORK", 0)
+    short, long = (rposat.run(SMALL, episodes)["bonus-formula"] for episodes in (10, 20_000))
+    assert (short.episodes_needed, "none was made" in short.reason) == (None, True)
+    assert long.episodes_needed > 20_000
+
+
+def test_a_run_from_the_command_line_does_not_wait_for_sympy():
+    script = (
+        "import sys, contextlib; from rposat.cli import main\n"
+        "with contextlib.suppress(SystemExit): main('run random --episodes 5'.split())\n"
+        "sys.exit('sympy' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0

@@ -71,7 +71,9 @@ def with_advice(
     result: ClaimResult, forecast: dict[str, int] | None, trial: Trial, single_precision: bool
 ) -> ClaimResult:
     if forecast is None:
-        skipped = "No forecast was made, since on an MDP this large it would take longer than the run."
+        skipped = (
+            "On an MDP this large, a forecast would outlast the run, so none was made. --from auto may help."
+        )
         return replace(result, reason=f"{result.reason} {skipped}")
     start, needed = trial.start, forecast.get(result.id)
     advice = (
