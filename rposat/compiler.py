@@ -5,6 +5,7 @@ into another. That is a quarter of the wait on a first run. It has no setting fo
 private methods of its code library. If a release renames them, compiling is only slower.
 """
 
+import gc
 from typing import Any, ClassVar
 
 from numba.core.codegen import JITCodeLibrary
@@ -40,6 +41,16 @@ class KernelCompiler(Compiler):
         self.state.library = self.library(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
         self.state.library.enable_object_caching()
         return super().define_pipelines()
+
+    def compile_extra(self, function: Any) -> Any:
+        """Compiling makes millions of objects and frees few, so looking for garbage among them is wasted."""
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 class CalleeCompiler(KernelCompiler):

@@ -1,11 +1,11 @@
-"""On a first run, a second process compiles the checker into the cache while this one compiles the agent."""
+"""On a first run, a second process compiles into the cache what this one will need next."""
 
+import atexit
 import os
 import signal
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -17,41 +17,57 @@ from rposat.running.trial import Trial
 from rposat.second_core import has_spare_core
 from rposat.trace import reported
 
+_children: list[int] = []
 
-@contextmanager
-def compiling_ahead(trial: Trial) -> Iterator[None]:
-    """Nothing waits for that process, so the run is the same if it fails. It starts at the first miss."""
-    children: list[int] = []
+
+def compiling_ahead(trial: Trial) -> AbstractContextManager[None]:
+    """It starts at the first kernel that the cache lacks. Nothing waits for it, so it may fail unnoticed."""
+    started = False
 
     def start(kernel: str) -> None:
-        # A fork needs no second to import numba, but is safe only on Linux.
-        if not children and sys.platform == "linux" and has_spare_core():
+        nonlocal started
+        # A fork need not import numba again, but is safe only on Linux.
+        if not started and sys.platform == "linux" and has_spare_core() and not _is_still_compiling():
+            started = True
             with suppress(OSError), warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                children.append(os.fork())
-            if children == [0]:
+                _children.append(os.fork())
+            if _children == [0]:
                 try:
                     _rehearse(trial)
                 finally:
                     os._exit(0)
 
-    try:
-        with on_compiling(start):
-            yield
-    finally:
-        for child in children:
-            with suppress(ProcessLookupError, ChildProcessError):
-                os.kill(child, signal.SIGKILL)
-                os.waitpid(child, 0)
+    return on_compiling(start)
+
+
+def _is_still_compiling() -> bool:
+    with suppress(ChildProcessError):
+        if _children and (_children == [0] or os.waitpid(_children[0], os.WNOHANG) == (0, 0)):
+            return True
+    _children.clear()
+    return False
+
+
+@atexit.register
+def _stop() -> None:
+    if _is_still_compiling():
+        os.kill(_children[0], signal.SIGKILL)
+        os.waitpid(_children[0], 0)
 
 
 def _rehearse(trial: Trial) -> None:
     """Check two made-up episodes. The claims go last to first, so that the processes meet in the middle."""
-    for stream in (1, 2):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    # Whoever reads from this process, or is written to by it, must not wait for its copies of the pipes.
+    os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+    for stream in (0, 1, 2):
+        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
     mdp, catalogue = load_mdp("random:states=2,actions=2,horizon=2"), trial.paper.catalogue
     arrays = {name: np.full((2, *shape), 0.5) for name, shape in reported.shapes(2, 2, 2).items()}
     block = reported.joined([arrays], single_precision=False)
     start, owed = trial.paper.snapshot.initial(2, 2, 2), catalogue.with_premises(trial.spec.owes).values()
+    stand_in = trial.paper.default_agent
+    if not trial.probe and stand_in.compiled and trial.paper.extra("review"):  # the advice will play it
+        next(stand_in.play(mdp, trial.settings, start, np.random.default_rng(0), 1))
     for claim in reversed(
         [one for one in owed if one.is_built_in and not (one.cumulative and trial.start.episode)]
     ):

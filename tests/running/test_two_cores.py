@@ -6,6 +6,7 @@ import sys
 import threading
 from functools import partial
 
+import psutil
 import pytest
 
 import rposat
@@ -101,7 +102,7 @@ def test_workers_do_not_take_a_second_core(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks.")
-def test_a_second_process_compiles_the_checker_and_ends_with_the_run(tmp_path):
+def test_a_second_process_compiles_the_checker_and_ends_with_the_first(tmp_path):
     script = """
 import os, time, psutil, rposat
 from pathlib import Path
@@ -115,7 +116,8 @@ class Waits(rposat.RPOSAT):
         raise TimeoutError
 
 rposat.run("bandit", 2, agent=Waits, claims="cost-draws")
-assert psutil.Process().children() == []
+print(psutil.Process().children()[0].pid)
 """
     settings = {"NUMBA_CACHE_DIR": str(tmp_path), "RPOSAT_THREADS": "2"}
-    subprocess.run([sys.executable, "-c", script], env=os.environ | settings, check=True)
+    child = subprocess.check_output([sys.executable, "-c", script], env=os.environ | settings)
+    assert not psutil.pid_exists(int(child))
