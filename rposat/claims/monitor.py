@@ -13,6 +13,7 @@ from rposat.claims.comparison import Comparison
 from rposat.claims.history import History
 from rposat.claims.memory import reuse_freed_memory
 from rposat.claims.outcomes import ClaimResult
+from rposat.claims.pieces import forget_pieces
 from rposat.claims.schedule import score_all
 from rposat.claims.score import Score
 from rposat.errors import InputError, unknown
@@ -73,6 +74,7 @@ class Monitor:
             if self._watcher:
                 self._watcher(run, compared)
             self.regret, self.sat_sums = float(run.regret[0, -1]), run.sat[:, -1].copy()
+        forget_pieces(run)
         self.latest = block
         self.single_precision |= block.single_precision
         self.history.ledger.advance(run.visits)

@@ -37,6 +37,13 @@ def shared(compute: Callable[[Any], Piece]) -> Callable[[Any], Piece]:
     return once
 
 
+def forget_pieces(run: Any) -> None:
+    """A piece may be a view that points back at `run`. That cycle would keep the block's arrays in memory."""
+    while run.pieces:
+        if hasattr(view := run.pieces.popitem()[1], "pieces"):
+            forget_pieces(view)
+
+
 class piece(cached_property[Piece]):
     """A cached property of the evidence, which is safe to ask for from two threads."""
 

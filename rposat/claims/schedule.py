@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
+from itertools import takewhile
 from threading import Condition
 from typing import Generic, TypeVar
 
@@ -15,8 +16,13 @@ Found = TypeVar("Found")
 
 def score_all(scores: Sequence[Score], add: Callable[[Score], Found], together: bool) -> dict[str, Found]:
     """What `add` gives for each. `scores` lists a premise before the claims that rest on it."""
-    if not together:
-        return {score.claim.id: add(score) for score in scores}
+    # A user's claim may change the arrays that it reads, so from the first such claim on, the order is kept.
+    shared = list(takewhile(lambda score: together and score.claim.is_built_in, scores))
+    found = _on_two_threads(shared, add) if shared else {}
+    return {score.claim.id: found[score.claim.id] if score in shared else add(score) for score in scores}
+
+
+def _on_two_threads(scores: Sequence[Score], add: Callable[[Score], Found]) -> dict[str, Found]:
     queue = _Queue(scores, add)
     helping = helper().submit(queue.work, is_helper=True)
     try:
@@ -27,7 +33,7 @@ def score_all(scores: Sequence[Score], add: Callable[[Score], Found], together: 
             wait([helping])
     if not helping.cancelled():
         helping.result()
-    return {score.claim.id: queue.found[score.claim.id] for score in scores}
+    return queue.found
 
 
 class _Queue(Generic[Found]):
@@ -51,18 +57,12 @@ class _Queue(Generic[Found]):
             raise
 
     def _take(self, is_helper: bool) -> Score | None:
-        """A claim whose premises are judged.
-
-        The helper works from the end, where claims need other evidence. It leaves a user's claims to run on
-        the user's thread, in their order.
-        """
+        """A claim whose premises are judged. The helper works from the end, on other evidence."""
         with self._changed:
-            while mine := [one for one in self._waiting if one.claim.is_built_in or not is_helper]:
-                for score in reversed(mine) if is_helper else mine:
+            while self._waiting:
+                for score in reversed(self._waiting) if is_helper else self._waiting:
                     if self._unfinished.isdisjoint(score.claim.given):
                         self._waiting.remove(score)
                         return score
-                    if not score.claim.is_built_in:
-                        break
                 self._changed.wait()
         return None

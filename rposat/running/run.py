@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from rposat.agents.agent import Agent
+from rposat.agents.loop import CompiledAgent
 from rposat.agents.outside import Outside
 from rposat.agents.program import PREFIX
 from rposat.agents.seeding import GlobalDraws
@@ -203,4 +204,6 @@ def played(trial: Trial, agent: Agent | None = None, block_size: int | None = No
             raise InputError(f"{agent.name} cannot start from a snapshot of the paper {trial.paper.id}.")
         start = agent.snapshot.initial(mdp.states, mdp.actions, mdp.horizon)
     blocks = first_episodes(play(mdp, settings, start, np.random.default_rng(trial.seed), size), trial.length)
-    return one_ahead(blocks) if agent.compiled and trial.length > size and has_spare_core() else blocks
+    # Someone else's agent may have seeded numba's generator, of which each thread has its own.
+    is_ours = isinstance(play, CompiledAgent) and play.learn.__module__.startswith("rposat.")
+    return one_ahead(blocks) if is_ours and trial.length > size and has_spare_core() else blocks

@@ -1,9 +1,11 @@
 """A second core changes the wait, and nothing else."""
 
+import gc
 import os
 import subprocess
 import sys
 import threading
+import weakref
 from functools import partial
 
 import psutil
@@ -65,6 +67,7 @@ def test_both_threads_check_but_a_users_claims_stay_on_the_users_in_their_order(
     monkeypatch.setattr(Score, "add", watched)
     small_blocks(50, 2)
     rposat.run(MDP, 200, extra_claims=[mine("first", given="regret-bound"), mine("second")], _advise=False)
+    assert calls[-2:] == [("first", True), ("second", True)]
     assert [call for call in calls if call[0] in ("first", "second")] == [
         ("first", True),
         ("second", True),
@@ -82,6 +85,25 @@ def test_an_error_in_either_thread_ends_the_run(small_blocks, monkeypatch, id):
     small_blocks(50, 2)
     with pytest.raises(ZeroDivisionError):
         rposat.run(MDP, 200)
+
+
+@pytest.mark.parametrize("units", ["costs", "rewards"])
+def test_a_block_is_freed_without_the_garbage_collector(small_blocks, units):
+    blocks, alive = [], []
+
+    @rposat.claim("watching", units=units)
+    def watching(run):
+        alive.append(sum(block() is not None for block in blocks))
+        blocks.append(weakref.ref(run.policy))
+        return rposat.at_most(run.v, 10)
+
+    small_blocks(10, 1)
+    gc.disable()
+    try:
+        rposat.run(MDP, 200, agent="ucbvi", extra_claims=[watching], _advise=False)
+    finally:
+        gc.enable()
+    assert max(alive) <= 2
 
 
 def test_the_agent_is_never_more_than_one_block_ahead():
