@@ -58,3 +58,17 @@ def test_the_erratum_has_every_finding_and_the_whole_proof(audit, tmp_path):
     for place, lines in enumerate(lemmas.values()):
         assert {*re.findall(r"by the lemma (\S+)", " ".join(lines.split()))} <= {*list(lemmas)[:place]}
     assert "Overfull" not in compile_latex(tmp_path)
+
+
+def test_the_audit_reports_both_versions_of_the_chain(audit):
+    found = audit.to_json()["statements"]["theorem-3.1"]["repaired"]
+    for version in (found, found["as_printed"]):
+        assert (version["verdict"], version["open"], len(version["cited"])) == ("proved", [], 12)
+        assert version["order"] == "Õ(√(SAH³K) + √(AH⁴K) + S^{11/4}A^{5/4}H^{11/4}K^{1/4})"
+        # (S^{11/4}A^{5/4}H^{11/4} / √(SAH³))⁴
+        assert version["leads_from"] == "K ≥ Õ(S⁹A³H⁵)"
+    assert [one.partition(":")[0] for one in found["changes"]] == ["The bonus", "The theorem"]
+    assert [one.partition(":")[0] for one in found["as_printed"]["changes"]] == ["The theorem"]
+    assert "S ≤ 2L²" in found["as_printed"]["says"]
+    assert audit.statements["eq-12"].repaired.verdict == "proved"
+    assert [link.id for link in audit.links.values() if link.outcome != "proved" or link.unconfirmed] == []

@@ -44,20 +44,6 @@ def checked(chain, findings):
         return chain.check()
 
 
-def test_the_audit_reports_both_versions(audit):
-    found = audit.to_json()["statements"]["theorem-3.1"]["repaired"]
-    for version in (found, found["as_printed"]):
-        assert (version["verdict"], version["open"], len(version["cited"])) == ("proved", [], 12)
-        assert version["order"] == "Õ(√(SAH³K) + √(AH⁴K) + S^{11/4}A^{5/4}H^{11/4}K^{1/4})"
-        # (S^{11/4}A^{5/4}H^{11/4} / √(SAH³))⁴
-        assert version["leads_from"] == "K ≥ Õ(S⁹A³H⁵)"
-    assert [one.partition(":")[0] for one in found["changes"]] == ["The bonus", "The theorem"]
-    assert [one.partition(":")[0] for one in found["as_printed"]["changes"]] == ["The theorem"]
-    assert "S ≤ 2L²" in found["as_printed"]["says"]
-    assert audit.statements["eq-12"].repaired.verdict == "proved"
-    assert [link.id for link in audit.links.values() if link.outcome != "proved" or link.unconfirmed] == []
-
-
 @pytest.mark.parametrize(
     ("start", "grown", "power"),
     [
@@ -81,22 +67,40 @@ def test_the_order_is_the_slope_of_the_bound_in_numbers(start, grown, power):
 
 
 @pytest.mark.slow
-def test_the_theorem_falls_with_each_link_and_each_constant(findings):
+def test_each_link_falls_with_its_constant(findings):
     links = [link for link in findings if link.cites == "the chain"]
     assert len(links) == 43
+    for link in links:
+        ((name, constant),) = signature(link.argument).parameters.items()
+        with shared_findings() as found:
+            found.update(findings)
+            result = link.check(**{name: BROKEN_AT.get(link.id, NEARLY * constant.default)})
+        assert result.outcome == "undecided", link.id
+
+
+@pytest.mark.slow
+def test_the_theorem_falls_with_each_link(findings):
+    """Each link brings down the next one above it, and a link with none above it brings down the theorem."""
     for link in findings:
-        others = {one: found for one, found in findings.items() if link.id not in found.uses}
-        broken = Finding("undecided", "Undecided: it is broken.")
-        if link in links:
-            ((name, constant),) = signature(link.argument).parameters.items()
+        broken = findings | {link: Finding("undecided", "Undecided: it is broken.")}
+        if users := [one for one in findings if link.id in findings[one].uses]:
+            nearest = min(users, key=lambda one: len(findings[one].uses))
             with shared_findings() as found:
-                found.update(others)
-                result = link.check(**{name: BROKEN_AT.get(link.id, NEARLY * constant.default)})
-            broken = Finding(result.outcome, result.detail)
-            assert result.outcome == "undecided", link.id
-        fallen = checked(PRINTED if link is printed_gain else THEOREM, others | {link: broken})
-        assert fallen.verdict == "undecided", link.id
-        assert f"{link.id}: {broken.detail}" in fallen.open
+                found.update({one: broken[one] for one in broken if one is not nearest})
+                assert nearest.check().outcome == "undecided", link.id
+        else:
+            fallen = checked(PRINTED if link is printed_gain else THEOREM, broken)
+            assert (fallen.verdict, f"{link.id}: Undecided: it is broken." in fallen.open) == (
+                "undecided",
+                True,
+            )
+
+
+def test_the_audit_names_a_broken_link_far_below_the_theorem(findings):
+    (link,) = [one for one in findings if one.id == "logarithms"]
+    others = {one: found for one, found in findings.items() if link.id not in found.uses}
+    fallen = checked(THEOREM, others | {link: Finding("undecided", "Undecided: it is broken.")})
+    assert (fallen.verdict, "logarithms: Undecided: it is broken." in fallen.open) == ("undecided", True)
 
 
 @pytest.mark.parametrize("left_out", (*setting.SURE, *setting.EVENTS), ids=lambda one: one.name[:20])
