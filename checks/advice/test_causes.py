@@ -8,6 +8,7 @@ import pytest
 
 import rposat
 from checks import learners
+from checks.learning.correct import Ucbvi
 from rposat import RPOSAT
 from tests.agents.test_outside import reporting
 from tests.runs import run_without_advice
@@ -177,3 +178,27 @@ def test_with_rewards_the_message_is_in_rewards(cli, tmp_path):
         assert "in costs" not in finished.out
     found = cli(f"{line} --json").json["claims"]["optimism"]["first_violation"]
     assert [found[key] for key in ("left", "relation", "right", "reward_ceiling")] == [0.875, "<=", 0.25, 1]
+
+
+class ReportsItsNextPlan(Ucbvi):
+    def update(self, states, actions, costs):
+        super().update(states, actions, costs)
+        self.q, self.v = self.table, self.table.min(axis=-1)
+
+
+class AveragesUniformly(Ucbvi):
+    def update(self, states, actions, costs):
+        super().update(states, actions, costs)
+        self.v = self.q.mean(axis=-1)
+
+
+@pytest.mark.parametrize("spec", ["optimistic", "value-iteration"])
+def test_a_planner_that_reports_its_next_plan_is_told_what_to_change(spec):
+    def decomposition(agent, **options):
+        return violation(agent, "regret-decomposition", spec=spec, **SMALL_BONUS, **options)
+
+    late, wrong = decomposition(ReportsItsNextPlan), decomposition(AveragesUniformly)
+    assert "copy them before you plan again" in late.hint
+    assert decomposition(Ucbvi) is None  # which does just that
+    assert ("V is the average of Q" in wrong.detail, wrong.hint) == (True, None)
+    assert decomposition(AveragesUniformly, stop_after=wrong.episode).hint is None

@@ -64,14 +64,6 @@ class Ucbvi(Counting):
         self.policy = greedy(-self.table)
 
 
-class UcbviAfter(Ucbvi):
-    """It reports its newest plan. That is optimistic, but V is not its average under the policy played."""
-
-    def update(self, states, actions, costs):
-        super().update(states, actions, costs)
-        self.q, self.v = self.table, self.table.min(axis=-1)
-
-
 class Mvp(Counting):
     """MVP of Zhang, Chen, Lee and Du (2024), in rewards. It reports Q from before the update.
 
@@ -270,7 +262,6 @@ class Reinforce:
 # Each agent, with the strictest general spec that it owes.
 CORRECT = {
     "ucbvi": (Ucbvi, "value-iteration"),
-    "ucbvi-after": (UcbviAfter, "optimistic"),
     "mvp": (rposat.maximising(Mvp), "value-iteration-bernstein"),
     "doubling": (rposat.maximising(learners.Doubling), "value-iteration"),
     # Jin et al. (2018) leave the constant of their bonus open. It is 1 here.

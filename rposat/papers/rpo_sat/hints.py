@@ -13,6 +13,7 @@ from fractions import Fraction
 from functools import partial
 from itertools import accumulate
 from math import sqrt
+from typing import Any
 
 import numpy as np
 
@@ -254,6 +255,10 @@ _FLOAT32_VALUES = (
     "The agent's numbers are float32, but arrive as float64 or lists, and this holds within the tolerance "
     "for float32. Report float32 arrays, or set single_precision in trace.json, or compute in float64."
 )
+_NEXT_PLAN = (
+    "V is that of the next episode's policy, and the protocol asks for q and v of the policy just played. "
+    "In update, copy them before you plan again."
+)
 _FLOAT32_SUM = "This is what a sum kept in float32 gives. Accumulators must be float64."
 
 
@@ -291,6 +296,12 @@ def with_hints(
     if guessed_length and "bonus-formula" in early and (K := episodes_that_fit(config, opening())):
         hint = f"The bonus has K = {K:,} in its logarithms. If that is the agent's K, give --episodes {K}."
         slips.append(Slip(hint, replace(config.settings, episodes=K), config.start))
+    averages = [early[id] for id in ("v-average", "regret-decomposition") if id in early]
+    # Only the episode after the violation can show that V belonged to its policy.
+    if any(_played(claim, config) < result.episodes for claim in averages):
+        unknown = np.zeros(config.start.shape)  # the first plan was never reported, and 0 suits any policy
+        undo = _one_episode_later(q=unknown, v=unknown[..., 0])
+        slips.append(Slip(_NEXT_PLAN, config.settings, config.start, undo))
     hints = _explained(config, opening(), claims, slips)
     for id in early.keys() - hints.keys():
         violation = early[id].first_violation
@@ -333,7 +344,7 @@ def _slips(config: RunConfig) -> Iterator[Slip]:
         "The policy is reported after its update. Report π^k, "
         "the one that was played: copy it before line 16."
     )
-    yield reporting(late, _policy_one_episode_later(start.policy))
+    yield reporting(late, _one_episode_later(policy=start.policy))
     units = (
         "q and v are sums of costs. Leave out --rewards; in a trace, store costs, not rewards."
         if config.in_rewards
@@ -382,13 +393,16 @@ def _as_float32_if_it_is(block: Block, in_rewards: bool) -> Block:
     return replace(block, single_precision=True) if holds_float32(own) else block
 
 
-def _policy_one_episode_later(first: np.ndarray) -> Callable[[Block], Block]:
-    carried = [first]
+def _one_episode_later(**carried: Any) -> Callable[[Block], Block]:
+    """Return a function that delays the named arrays by an episode. The keywords give their first values."""
 
     def undo(block: Block) -> Block:
-        policy = np.concatenate([carried.pop()[..., None], block.policy[..., :-1]], axis=-1)
-        carried.append(block.policy[..., -1])
-        return replace(block, policy=policy)
+        delayed: dict[str, Any] = {}
+        for name in carried.keys() & block.arrays.keys():
+            array = block.arrays[name]
+            delayed[name] = np.concatenate([carried[name][..., None], array[..., :-1]], axis=-1)
+            carried[name] = array[..., -1]
+        return replace(block, **delayed)
 
     return undo
 

@@ -63,7 +63,8 @@ def has_learnt(run: Evidence) -> np.ndarray:
 def regret_decomposition(run: Evidence) -> Comparison:
     """Reg_h = Σ r(visited) − Z_h + Σ E_{π*}⟨Q^k, π^k − π*⟩ − Σ E_{π*} r."""
     decomposed = residual_sum(run) - run.martingale + comparator_terms(run)
-    return equal(run.regret, decomposed, size="sum", exercised=has_learnt(run))
+    cause = "This identity holds whenever V is the average of Q under the policy just played, so check that."
+    return equal(run.regret, decomposed, size="sum", exercised=has_learnt(run), detail=lambda at: cause)
 
 
 @claim(
