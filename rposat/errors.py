@@ -33,6 +33,10 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     return InputError(f"Unknown {kind} {name!r}. {hint}")
 
 
+def several(amount: int, noun: str, plural: str = "") -> str:
+    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
+
+
 def printable(text: str) -> str:
     """Spell out the control characters in `text`, so that a terminal or a report shows them as text."""
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

@@ -9,7 +9,8 @@ import rposat
 from checks import learners
 from checks.claims.test_data_claims_fire import BLIND, Deaf, blind
 from checks.generated_runs import AGENTS, generated_run
-from checks.mutation.fate import failing, fate
+from checks.learning.failures import all_failures
+from checks.mutation.fate import fate
 from rposat import RPOSAT
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_forecast")]
@@ -63,7 +64,7 @@ def test_a_policy_that_is_not_restored_fails():
 
 
 def failures(agent, **options):
-    return failing(rposat.parametrize_with_claims(agent, **options).args[1])
+    return [failure.claim for failure in all_failures(agent, **options)]
 
 
 @pytest.mark.parametrize("agent", [Deaf, blind(BLIND["rising"])], ids=["deaf", "blind"])

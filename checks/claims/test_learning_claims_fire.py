@@ -19,13 +19,6 @@ pytestmark = pytest.mark.usefixtures("no_forecast")
 SMALL = "random:states=2,actions=2,horizon=2"
 
 
-@pytest.fixture
-def short_tries(monkeypatch):
-    """A fault is blamed only after every try, so these tests make the tries shorter."""
-    for name, episodes in (("_SHORT", 400), ("_LONGER", 800), ("_LONGEST", 1600)):
-        monkeypatch.setattr(probes, name, episodes)
-
-
 def probed(agent, id, **options):
     return rposat.run("bandit", 1, agent=agent, spec="learner", claims=id, **options)[id]
 

@@ -23,20 +23,23 @@ def all_failures(agent, **options):
     return _failures(rposat.parametrize_with_claims(agent, **options).args[1])
 
 
-def first_failure(agent, **options):
-    """Play the suite only until a test is sure to fail, and return that failure, or None."""
+def first_failure(agent, order=reversed, **options):
+    """Play the suite only until a test is sure to fail, and return that failure, or None.
+
+    `order` rearranges the suite's cases, which it lists with the longest first.
+    """
     checks = rposat.parametrize_with_claims(agent, **options).args[1]
-    suite, results = checks[0].suite, []
+    suite, results = checks[0].suite, {}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # a NaN is for the claims to catch
         try:
-            for case in reversed(suite.cases):  # the suite lists its longest cases first
-                results.insert(0, case())
-                if failed := [id for id, claim in results[0].items() if claim.fails]:
+            for case in order(suite.cases):
+                results[case] = case()
+                if failed := [id for id, claim in results[case].items() if claim.fails]:
                     return Failure("violation", failed[0])
         except rposat.InputError:
             return Failure("error")
-        suite.outcome = results
+        suite.outcome = [results[case] for case in suite.cases]
         return min(_failures(checks), key=lambda failure: failure.kind != "violation", default=None)
 
 

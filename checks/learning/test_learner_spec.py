@@ -13,7 +13,6 @@ from checks.learning import broken
 from checks.learning.correct import Reinforce, Ucbvi
 from checks.learning.failures import Failure, all_failures
 from checks.learning.originals import Planner
-from rposat.running import probes
 
 pytestmark = pytest.mark.usefixtures("no_forecast")
 # Thompson sampling in costs, for H = 1. With FROZEN it never learns.
@@ -45,12 +44,6 @@ class Uniform:
 
     def update(self, states, actions, costs):
         pass
-
-
-@pytest.fixture
-def short_tries(monkeypatch):
-    for name, episodes in (("_SHORT", 100), ("_LONGER", 200), ("_LONGEST", 400)):
-        monkeypatch.setattr(probes, name, episodes)
 
 
 def test_a_policy_is_enough_and_the_run_plays_the_probes(cli):
@@ -87,6 +80,26 @@ def test_the_command_in_a_violation_repeats_it(cli):
     again = cli(violation["command"] + " --json")
     assert (first.code, again.code) == (1, 1)
     assert again.json["claims"]["learns"]["first_violation"] == violation
+
+
+@pytest.mark.usefixtures("short_tries")
+def test_episodes_auto_plays_the_probes_once():
+    lengths = []
+
+    class Counted(Planner):
+        def __init__(self, S, A, H, settings):
+            super().__init__(S, A, H, settings)
+            lengths.append((S, settings.episodes))
+
+    def runs(episodes):
+        lengths.clear()
+        options = {"spec": "learner", "claims": "policy-improves,learns", "require": "policy-improves,learns"}
+        rposat.run("bandit:costs=0.04/0.05", episodes, agent=Counted, **options)
+        return [K for S, K in lengths if S == 1], [K for S, K in lengths if S > 1]
+
+    (_, once), (tried, probed) = runs(5), runs("auto")
+    assert len(tried) > 1
+    assert probed == once != []
 
 
 def test_a_waiver_is_in_the_verdict_and_in_the_command():

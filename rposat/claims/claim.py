@@ -80,6 +80,7 @@ class Claim:
     of_step: Callable[[Any], Iterable[Comparison]] | None = None
     named_by: str | None = None  # how a command finds a user's claim
     probe: bool = False  # it is judged on runs of its own, which `running/probes.py` chooses
+    warms_up: bool = False  # a correct agent may need a longer run to meet it, or to exercise it
 
     def worded(self, text: str, rewards: bool) -> str:
         """Return this claim's `text`, in its wording for rewards if it has one and `rewards` is true."""

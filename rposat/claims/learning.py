@@ -241,6 +241,6 @@ def _best_reading(sums: np.ndarray) -> np.ndarray:
 
 # A user may waive any of these by name.
 LEARNING = {
-    one.id: one
-    for one in (policy_improves, replace(learns, probe=True), replace(values_converge, probe=True))
+    policy_improves.id: replace(policy_improves, warms_up=True),
+    **{one.id: replace(one, probe=True) for one in (learns, values_converge)},
 }

@@ -8,7 +8,7 @@ from typing import Any
 
 from rposat.algebra.chain import ChainResult, ChainVersion
 from rposat.algebra.proof import ProofResult
-from rposat.errors import InputError
+from rposat.errors import InputError, several
 from rposat.files import read_json
 from rposat.plugin.load import AnyPaper
 from rposat.plugin.paper import Paper
@@ -19,7 +19,7 @@ from rposat.report.wording import slug
 from rposat.running.config import command
 from rposat.running.documents import plain
 from rposat.running.result import ALL_WELL, UNEXERCISED
-from rposat.studies.audit.answer import abridged, answer, in_numbers, main_statement, order_in_words, several
+from rposat.studies.audit.answer import abridged, answer, in_numbers, main_statement, order_in_words
 from rposat.studies.audit.findings import Audit
 
 # What can become of a statement in a paper that extends another.

@@ -17,10 +17,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rposat import files
-from rposat.errors import InputError, printable
+from rposat.errors import InputError, printable, several
 from rposat.report import junit
 from rposat.report.seals import ERRATUM_FILES, FIGURE, is_untouched, sealed
-from rposat.report.wording import several
 from rposat.running.interrupts import interrupt_deferred
 
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ import numpy as np
 
 from rposat.claims.claim import Claim
 from rposat.claims.outcomes import ClaimResult
+from rposat.errors import several
 from rposat.mdp import MDP, Solution
 from rposat.plugin.paper import Paper
 from rposat.report.blocks import GAP, Block, Cell, Heading, Paragraph, Table, Verdict, badge
-from rposat.report.wording import several
 from rposat.running.config import setting_words, short
 from rposat.running.documents import document, versions
 from rposat.running.result import Result

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
-from rposat.errors import printable
+from rposat.errors import printable, several
 from rposat.plugin.paper import Paper
 from rposat.running.documents import plain
 from rposat.running.result import Result
@@ -52,10 +52,6 @@ def usage(value: float | None) -> str:
 
 def count(value: int) -> str:
     return f"{value:,}" if value < 10**10 or value % 10**8 else number(value, 12)
-
-
-def several(amount: int, noun: str, plural: str = "") -> str:
-    return f"{count(amount)} {noun if amount == 1 else plural or noun + 's'}"
 
 
 def percent(share: float) -> str:

@@ -1,6 +1,6 @@
 """What a paper leaves to chance, how often it may fail, and the independent runs that measure that."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rposat.claims.claim import Claim
@@ -8,8 +8,8 @@ from rposat.claims.outcomes import ClaimResult
 from rposat.plugin.paper import Paper
 from rposat.plugin.statements import Statement
 from rposat.running.config import RunConfig
-from rposat.running.judge import Progress, judge
-from rposat.running.playing import played
+from rposat.running.judge import Progress
+from rposat.running.playing import play_without_advice
 from rposat.running.rates import Rate, Trial, confidence_of, rate_of, runs_to_refute, union
 from rposat.running.repeats import Repeat, run_repeats, seeds_for
 from rposat.running.result import Result
@@ -74,7 +74,7 @@ class Sample:
         violated: tuple[ClaimResult, ...] = ()
         if rate.verdict == "contradicted":
             failing = replace(config, seed=rate.first_seed)
-            run = judge(failing, played(failing), advise=False)
+            run = play_without_advice(failing)
             violated = tuple(run[id] for id in chance.claims if id in run and run[id].first_violation)
         return cls(chance.claims, mdp, settings.episodes, settings.delta, rate, violated)
 
@@ -121,12 +121,6 @@ def trial_of(result: ClaimResult) -> Trial:
     return Trial(result.outcome in ("held", "violated"), failed_at, result.usage)
 
 
-def watching(config: RunConfig, claims: Iterable[str]) -> RunConfig:
-    """Return the same run, which checks only those of its claims that are named."""
-    named = set(claims)
-    return replace(config, spec=config.spec.narrowed_to([one for one in config.spec.owes if one.id in named]))
-
-
 def cut_after(config: RunConfig, episode: int) -> RunConfig:
     """End a run well after the episode in which it failed. K is kept, so its rate can only fall."""
     length = 4 * max(episode - config.start.episode, 1)
@@ -146,7 +140,7 @@ def play_trials(config: RunConfig, seeds: Sequence[int], progress: Progress | No
 
 
 def _trials(config: RunConfig) -> dict[str, Trial]:
-    return {id: trial_of(result) for id, result in judge(config, played(config), advise=False).items()}
+    return {id: trial_of(result) for id, result in play_without_advice(config).items()}
 
 
 def seconds_for(config: RunConfig) -> float:
@@ -172,7 +166,7 @@ def without_bad_luck(config: RunConfig, result: Result) -> Result:
         return result
     chance, confidence = Chance.of(paper, unlucky), confidence_of(1)
     first = union(trial_of(result[id]) for id in chance.claims).failed_at or 1
-    shorter = cut_after(watching(config, chance.claims), first)
+    shorter = cut_after(config.watching(chance.claims), first)
     enough = runs_to_refute(1, chance.bound(config), confidence, most=1000) or 0
     runs = max(_FEWEST_RUNS, enough, min(100, int(_SECONDS_ON_BAD_LUCK / seconds_for(shorter))))
     trials = play_trials(shorter, seeds_for("bad luck", config.seed or 0, runs))
@@ -187,7 +181,7 @@ def without_bad_luck(config: RunConfig, result: Result) -> Result:
     }
     for seed in (seed for seed, trial in chance.in_each(trials).items() if not trial.failed_at):
         again = replace(config, seed=seed)
-        other = judge(again, played(again), advise=False, curves=bool(result.curves))
+        other = play_without_advice(again, curves=bool(result.curves))
         if not any(is_left_to_chance(paper, owed[one.id]) for one in other.failed):
             return replace(other, claims={**result, **other, **standing}, notices=(*other.notices, notice))
     allowed = {id: replace(result[id], tolerated=True, reason=notice) for id in chance.claims}

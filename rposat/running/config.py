@@ -3,7 +3,7 @@
 import json
 import shlex
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import Field, asdict, dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -197,6 +197,10 @@ class RunConfig:
         resolved = replace(resolved, episodes=start.episode + count)
         given = None if snapshot is None else start
         return RunConfig(paper, mdp, resolved, agent, selection, given, seed, origin, stop, lengthen)
+
+    def watching(self, claims: Collection[str]) -> "RunConfig":
+        """Return the same run, which checks only those of its claims that are named."""
+        return replace(self, spec=self.spec.narrowed_to([one for one in self.spec.owes if one.id in claims]))
 
     def with_settings(self, **changes: Any) -> "RunConfig":
         """Return the same run with these settings changed."""

@@ -2,12 +2,10 @@
 
 from dataclasses import replace
 
-from rposat.claims.learning import policy_improves
 from rposat.claims.outcomes import ClaimResult
 from rposat.errors import InputError
 from rposat.running.config import AUTO, RunConfig, build_snapshot, command, short
-from rposat.running.judge import judge
-from rposat.running.playing import played
+from rposat.running.playing import play_without_advice
 from rposat.running.result import UNEXERCISED, Result
 
 # A forecast is for a typical run, and a given seed may be later.
@@ -45,7 +43,8 @@ def _may_yet_come(result: Result, config: RunConfig) -> bool:
     """Whether a longer run may exercise the claims that have no forecast, since none was attempted."""
     if lasting := {claim.trivial_bound for claim in _without_forecast(result, config)} - {None}:
         return "always" not in lasting
-    return not config.paper.advice or [claim.id for claim in result.unexercised] == [policy_improves.id]
+    warming = {claim.id for claim in config.spec.owes if claim.warms_up}
+    return not config.paper.advice or all(claim.id in warming for claim in result.unexercised)
 
 
 def _next(result: Result, config: RunConfig, *, is_live: bool) -> tuple[list[str], str]:
@@ -87,7 +86,7 @@ def _snapshot_is_enough(config: RunConfig) -> bool:
     settings = replace(config.settings, episodes=start.episode + 2)
     stand_in = config.probe or config.paper.default_agent
     late = replace(config, agent=stand_in, snapshot=start, settings=settings, last_episode=None)
-    return not judge(late, played(late), advise=False).unexercised
+    return not play_without_advice(late).unexercised
 
 
 def _without_forecast(result: Result, config: RunConfig) -> list[ClaimResult]:

@@ -45,6 +45,11 @@ def play_once(config: RunConfig, record: StrPath | None = None, **options: Any) 
     return _with_notice_on_digits(result) if is_program else result
 
 
+def play_without_advice(config: RunConfig, **options: Any) -> Result:
+    """Play one run for its outcomes alone. `options` are those of `judge`."""
+    return judge(config, played(config), advise=False, **options)
+
+
 def _with_notice_on_digits(result: Result) -> Result:
     """Add a notice if a program may have failed only because it prints 6 or 7 digits, as is usual."""
     first = result.failed[0].first_violation if result.failed else None

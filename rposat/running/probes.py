@@ -13,7 +13,7 @@ from math import isfinite
 
 from rposat.claims.catalogue import Selection
 from rposat.claims.claim import Claim
-from rposat.claims.learning import learns, policy_improves, values_converge
+from rposat.claims.learning import learns, values_converge
 from rposat.claims.outcomes import ClaimResult, pooled
 from rposat.files import located
 from rposat.mdp import load_mdp
@@ -22,9 +22,8 @@ from rposat.plugin.assumptions import meets
 from rposat.plugin.cases import Case
 from rposat.running.config import RunConfig
 from rposat.running.interrupts import Interrupted
-from rposat.running.judge import judge
 from rposat.running.next_run import episodes_in_a_minute
-from rposat.running.playing import played
+from rposat.running.playing import play_without_advice
 from rposat.running.result import Result
 from rposat.running.twins import DECLARE_IT
 from rposat.trace.settings import STATIONARY
@@ -43,7 +42,7 @@ def probe_case(chosen: Selection) -> list[Case]:
 
     Its own run shows `policy-improves` more steps and actions than any other long run does.
     """
-    claims = [one.id for one in chosen.owes if one.id in (_WELL_FORMED, policy_improves.id)]
+    claims = [one.id for one in chosen.owes if one.id == _WELL_FORMED or one.warms_up]
     options = {"bonus_scale": 0.01, "claims": [*claims, *(one.id for one in chosen.probes)]}
     case = Case(
         "probes", "random:states=2,actions=6,horizon=6,stationary=true", 1000, None, options, advise=False
@@ -51,10 +50,15 @@ def probe_case(chosen: Selection) -> list[Case]:
     return [case] if chosen.probes else []
 
 
-def with_probes(result: Result, config: RunConfig) -> Result:
-    """Return the result with the outcome of each probe that `config` selects, and of any second look."""
+def with_probes(result: Result, config: RunConfig, earlier: Result | None = None) -> Result:
+    """Return the result with the outcome of each probe that `config` selects, and of any second look.
+
+    The probes do not depend on K, so they are taken from the `earlier` result of a shorter run, if given.
+    """
+    failed = [one.id for one in config.spec.owes if one.warms_up and result[one.id].fails]
     try:
-        found = _second_look(result, config) | _probed(config)
+        found = {id: _second_look(result[id], config) for id in failed}
+        found |= {one.id: earlier[one.id] for one in config.spec.probes} if earlier else _probed(config)
     except KeyboardInterrupt:
         raise Interrupted(replace(result, partial=True)) from None
     result = replace(result, claims={**result.claims, **found})
@@ -63,17 +67,13 @@ def with_probes(result: Result, config: RunConfig) -> Result:
     return replace(result, required=tuple(dict.fromkeys(required)))
 
 
-def _second_look(result: Result, config: RunConfig) -> dict[str, ClaimResult]:
-    """Judge `policy-improves` again in a longer run, if it failed. The agent may have been warming up."""
-    id = policy_improves.id
-    if not (id in result and result[id].fails):
-        return {}
+def _second_look(failed: ClaimResult, config: RunConfig) -> ClaimResult:
+    """Judge a claim again in a longer run, since the agent may have been warming up."""
     if config.settings.episodes < _LONGER <= episodes_in_a_minute(config):
-        spec = config.spec.narrowed_to([one for one in config.spec.owes if one.id == id])
-        longer = replace(config, spec=spec, last_episode=None).with_settings(episodes=_LONGER)
-        if not (found := judge(longer, played(longer), advise=False)[id]).fails:
-            return {id: found}
-    return {id: result[id].with_hint(_waivable(id))}
+        longer = replace(config.watching([failed.id]), last_episode=None).with_settings(episodes=_LONGER)
+        if not (found := play_without_advice(longer)[failed.id]).fails:
+            return found
+    return failed.with_hint(_waivable(failed.id))
 
 
 def _probed(config: RunConfig) -> dict[str, ClaimResult]:
@@ -124,7 +124,7 @@ class _Tries:
         config = self._config(scale, episodes, stop_after)
         place = f"{config.mdp.name}, with bonus_scale {scale:g}"
         with located(f"On {place}"):
-            self.runs.append(judge(config, played(config), advise=False))
+            self.runs.append(play_without_advice(config))
         if _WELL_FORMED in self.runs[-1] and self.runs[-1][_WELL_FORMED].fails:
             raise _Malformed(self.runs[-1][_WELL_FORMED].with_hint(f"This is on {place}."))
         return self.latest

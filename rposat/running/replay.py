@@ -32,9 +32,9 @@ from rposat.plugin.paper import Paper
 from rposat.running.chances import Chance, Sample, is_left_to_chance, play_trials, seeds_of_sample
 from rposat.running.config import RunConfig, start_of
 from rposat.running.documents import Document
-from rposat.running.judge import Progress, judge
+from rposat.running.judge import Progress
 from rposat.running.lemma_witness import LemmaWitness
-from rposat.running.playing import played
+from rposat.running.playing import play_without_advice
 from rposat.running.rates import Rate, confidence_of
 from rposat.running.repeats import MAX_RUNS
 from rposat.running.result import ALL_WELL, VIOLATION, Result
@@ -377,7 +377,7 @@ def confirm(
     if isinstance(witness, RateWitness):
         trials = play_trials(witness, seeds_of_sample(witness.seed or 0, witness.runs), progress)
         return replay_of_rate(witness, witness.chance.rate(witness, trials, witness.confidence))
-    run = judge(witness, played(witness), curves=curves, progress=progress, advise=False)
+    run = play_without_advice(witness, curves=curves, progress=progress)
     result = run[claim.id]
     decided = snapshots.decide(witness, claim, result.first_violation) if snapshots else None
     arithmetic, confirmed, detail = decided or ("float64", *_by_its_margin(witness, claim, result))

@@ -8,7 +8,6 @@ import numpy as np
 
 from rposat.claims.catalogue import Chosen
 from rposat.claims.claim import Claim
-from rposat.claims.learning import policy_improves
 from rposat.files import StrPath
 from rposat.mdp import MDP
 from rposat.plugin.load import AnyAgent, AnyPaper
@@ -129,7 +128,7 @@ def play(
     announce  is called with the result as soon as its verdict is final, before any advice
     in_suite  one run cannot tell that a suite fails only on step-dependent MDPs, so give no such hint
     """
-    may_look_again = any(claim.id == policy_improves.id for claim in config.spec.owes)
+    may_look_again = any(claim.warms_up for claim in config.spec.owes)
     if config.lengthen or config.spec.probes or may_look_again or has_opening(config):
         announce = None  # a further run may yet give another verdict
     judged = partial(
@@ -138,7 +137,7 @@ def play(
     result = with_probes(judged(config), config)
     while config.lengthen and (episodes := longer_run(result, config)):
         config = config.with_settings(episodes=episodes)
-        result = with_probes(judged(config), config)
+        result = with_probes(judged(config), config, earlier=result)
     if has_opening(config):
         result = with_opening(result, config)
     if advise and not in_suite:

@@ -14,8 +14,7 @@ from rposat.errors import InputError
 from rposat.plugin.assumptions import stationary_twin, step_dependence
 from rposat.plugin.paper import Paper
 from rposat.running.config import RunConfig, build_snapshot
-from rposat.running.judge import judge
-from rposat.running.playing import played
+from rposat.running.playing import play_without_advice
 from rposat.running.result import Result
 from rposat.trace.settings import STATIONARY
 
@@ -55,7 +54,7 @@ def holds_if_stationary(id: str, failing: Iterable[RunConfig]) -> bool:
         for config in failing:
             outcomes = set()
             for twin in twins_of(config):
-                outcomes.add(judge(twin, played(twin), advise=False)[id].outcome)
+                outcomes.add(play_without_advice(twin)[id].outcome)
                 if "violated" in outcomes:
                     return False
             if not outcomes:

@@ -26,7 +26,7 @@ from rposat.running.config import RunConfig, checked_flags, command, settings_of
 from rposat.running.documents import UNCHECKED, Document
 from rposat.running.interrupts import Interrupted, outcome_after
 from rposat.running.judge import Progress, judge
-from rposat.running.playing import played
+from rposat.running.playing import play_without_advice, played
 from rposat.running.replay import RateWitness, Replay, Witness, confirm
 from rposat.running.result import ALL_WELL, INTERRUPTED, UNEXERCISED, VIOLATION
 from rposat.running.twins import DECLARE_IT, leaves_it_open, twins_of
@@ -370,7 +370,7 @@ def _with_trivial_bound(
     with suppress(InputError):  # the claim may need a snapshot, or an MDP of another kind
         config = RunConfig.of(paper.default_mdp(_SMALL), 100, paper=paper, agent=agent, claims=[claim])
         config = replace(config, settings=replace(settings, episodes=100))
-        if judge(config, played(config), advise=False)[claim.id].trivial_bound:
+        if play_without_advice(config)[claim.id].trivial_bound:
             reason = judge(config, played(config))[claim.id].reason
             where = f"an agent could break it. At S = A = H = 2: {reason}".removesuffix(".")
             return replace(found, exercised_where=where)
@@ -390,7 +390,7 @@ def _judged_by_rate(paper: Paper, name: str | Claim, claims: Sequence[Claim]) ->
 def _attempt(candidate: Witness) -> Attempt:
     """Play a candidate. A violation after a failure event says nothing."""
     try:
-        result = judge(candidate, played(candidate), advise=False)[candidate.claim]
+        result = play_without_advice(candidate)[candidate.claim]
     except InputError as error:
         H, S, A = candidate.mdp.costs.shape
         raise InputError(f"With S={S}, A={A}, H={H}: {error}") from None

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from rposat.errors import InputError
 from rposat.running.chances import Sample, Trials, play_trials, seconds_for
 from rposat.running.config import RunConfig
-from rposat.running.judge import Progress, judge
-from rposat.running.playing import played
+from rposat.running.judge import Progress
+from rposat.running.playing import play_without_advice
 from rposat.running.repeats import seeds_for
 from rposat.running.replay import RateWitness, Witness, most_runs, replay_of_rate
 from rposat.studies.rate_search import Candidate, RateSearch, Test, plausible_rate
@@ -122,7 +122,7 @@ def _lengthened(witness: Witness) -> Witness:
 
 
 def _refuse_unchecked(witness: Witness) -> None:
-    for result in judge(witness, played(witness), advise=False).values():
+    for result in play_without_advice(witness).values():
         if result.outcome == "skipped":
             raise InputError(f"{result.id} cannot be checked on {witness.agent.name}. {result.reason}")
 

@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from rposat.claims.outcomes import ClaimResult
+from rposat.errors import several
 from rposat.plugin.paper import Paper
 from rposat.report.page.plot import BLUE, INK, Answer, Page, Plot, listing, plot_by_rows
 from rposat.report.run import by_family
-from rposat.report.wording import several
 from rposat.studies.mutation import WRONG, Mutation
 from rposat.studies.suites.gate_result import Gate
 from rposat.studies.suites.suite_file import is_supplied

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from rposat.algebra.chain import ChainResult, ChainVersion
+from rposat.errors import several
 from rposat.plugin.statements import Outline
 from rposat.studies.audit.verdicts import Judgement
 
@@ -91,10 +92,6 @@ def main_statement(outline: Outline, found: Mapping[str, Judgement]) -> str | No
 def first_sentence(text: str) -> str:
     sentence, stop, _ = text.partition(". ")
     return sentence + stop.strip()
-
-
-def several(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def abridged(names: Sequence[str], most: int = 8) -> str:

@@ -9,6 +9,7 @@ from rposat.algebra.chain import CheckedChains
 from rposat.algebra.proof import ProofResult
 from rposat.claims.catalogue import Selection
 from rposat.claims.outcomes import ClaimResult, pooled
+from rposat.errors import several
 from rposat.files import read_json
 from rposat.plugin.paper import Paper
 from rposat.plugin.statements import Outline
@@ -17,7 +18,7 @@ from rposat.running.replay import Replay
 from rposat.running.result import Result
 from rposat.running.twins import DECLARE_IT
 from rposat.schema import Record, validated
-from rposat.studies.audit.answer import conclusion, several
+from rposat.studies.audit.answer import conclusion
 from rposat.studies.audit.findings import Audit
 from rposat.studies.audit.lemmas import with_lemmas
 from rposat.studies.audit.verdicts import Judgement, as_stated, is_full_size, judge_statement, put_to_the_test

@@ -7,7 +7,7 @@ from rposat.claims.outcomes import ClaimResult
 from rposat.plugin.cases import Case
 from rposat.plugin.paper import Paper
 from rposat.running.cases import config_of
-from rposat.running.chances import Chance, Sample, chance_of, cut_after, seconds_for, trial_of, watching
+from rposat.running.chances import Chance, Sample, chance_of, cut_after, seconds_for, trial_of
 from rposat.running.rates import frequency, runs_needed, union
 from rposat.running.repeats import seeds_for
 from rposat.studies.audit.judging import Gathered
@@ -60,7 +60,7 @@ def _candidates(
     search: RateSearch, paper: Paper, case: Case, results: Mapping[str, ClaimResult]
 ) -> Iterator[tuple[Candidate, set[str]]]:
     """Yield a case and shorter versions of it, each with the claims that the suite saw it exercise."""
-    config = watching(config_of(paper, case), results)
+    config = config_of(paper, case).watching(results)
     trials = {id: trial_of(result) for id, result in results.items()}
     yield Candidate(config), {id for id, trial in trials.items() if trial.exercised}
     for episodes in _SHORTER:
