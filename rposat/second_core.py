@@ -5,7 +5,6 @@ import os
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -13,8 +12,6 @@ from rposat.errors import InputError
 
 THREADS = "RPOSAT_THREADS"
 Item = TypeVar("Item")
-# Only the command sets this. A library call must not fork the program that hosts it.
-may_fork = ContextVar("may_fork", default=False)
 
 
 def has_spare_core() -> bool:

@@ -14,7 +14,7 @@ from rposat.cli import paper, runs, studies
 from rposat.cli.options import WithFlags, WithSnapshotOptions
 from rposat.default import DEFAULT_PAPER
 from rposat.errors import InputError, printable
-from rposat.second_core import may_fork
+from rposat.own_process import collect_seldom, may_fork
 
 _SMALL = "river-swim:states=3,horizon=3"
 # Each command with an example, by job. The main ones come first.
@@ -109,6 +109,8 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     may_fork.set(arguments is None)  # with arguments of its own, the caller is another program
+    if arguments is None:
+        collect_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that cannot show √ or π
     try:

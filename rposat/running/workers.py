@@ -24,6 +24,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 from joblib.externals.loky.process_executor import BrokenProcessPool, TerminatedWorkerError
 
 from rposat.errors import InputError
+from rposat.own_process import collect_seldom
 from rposat.running.interrupts import interrupt_deferred
 from rposat.user_code import described
 
@@ -153,6 +154,7 @@ def _interrupt_held_back() -> Iterator[None]:
 
 def _start_worker(caller: int, environment: dict[str, str]) -> None:
     _worker.environment, _worker.checked = environment, time.time()
+    collect_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Standard output is the caller's, for --json. This moves what compiled extensions print, too.
     os.dup2(2, 1)

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from rposat.errors import printable
 from rposat.files import located
+from rposat.own_process import worked_ahead
 from rposat.plugin.load import AnyPaper
 from rposat.plugin.paper import Paper
 from rposat.report import wording
@@ -92,8 +93,10 @@ def _arranged(blocks: Sequence[Block]) -> dict[str, Any]:
 
 def html(page: Page) -> str:
     template = _environment(page.paper).get_template(page.template)
-    with house_style():
-        text = template.render(vars(page), **page.context, typeset=Typesetter())
+    places = {id(plot): place for place, plot in enumerate(page.plots)}
+    with house_style(), worked_ahead([partial(_data_url, plot) for plot in page.plots]) as drawn:
+        tools = {"typeset": Typesetter(), "data_url": lambda plot: drawn(places[id(plot)])}
+        text = template.render(vars(page), **page.context, **tools)
     return re.sub(r"\n\s+", "\n", text).strip() + "\n"
 
 
@@ -108,7 +111,7 @@ def _environment(paper: Paper) -> Environment:
     numbers = ("number", "usage", "count", "several", "percent", "apart")
     names = (*numbers, "slug", "with_scripts", "bold_opening", "described", "switches")
     environment.filters["kind"] = lambda block: type(block).__name__
-    environment.filters |= {name: getattr(wording, name) for name in names} | {"data_url": _data_url}
+    environment.filters |= {name: getattr(wording, name) for name in names}
     environment.filters |= {
         name: partial(getattr(wording, name), paper) for name in ("title_of", "statement_of")
     }

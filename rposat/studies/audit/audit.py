@@ -28,7 +28,6 @@ from rposat.studies.audit.judging import Gathered, judge_agent, judge_paper
 from rposat.studies.audit.probabilities import sampled
 from rposat.studies.audit.step_dependence import failing_only_by_step
 from rposat.studies.lemmas.findings import LemmaSearch
-from rposat.studies.lemmas.search import search_lemma
 from rposat.trace.settings import Assumes
 
 
@@ -254,6 +253,8 @@ def _check_chains(paper: Paper, statements: Sequence[str], write_out: bool) -> C
 
 def _search(paper: Paper, id: str) -> LemmaSearch:
     """Search a lemma. The witness is kept as its JSON, since a worker cannot send the lemma's code back."""
+    from rposat.studies.lemmas.search import search_lemma  # which brings in Hypothesis
+
     found = search_lemma(paper.all_lemmas[id], paper=paper.id)
     return replace(found, witness=plain(found.witness))
 
