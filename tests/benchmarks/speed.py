@@ -60,11 +60,11 @@ def rlberry_seconds(python, mdp):
 
 
 def one_round(mdp, late, python):
-    found = {"bare": seconds_per_episode(mdp, None, 1, checked=False)} | {
-        f"{threads} thread{phase}": seconds_per_episode(mdp, snapshot, threads)
-        for threads in (1, 2)
-        for phase, snapshot in (("", None), (", Q>0", late))
-    }
+    found = {}
+    for phase, snapshot in (("", None), (", Q>0", late)):
+        found[f"bare{phase}"] = seconds_per_episode(mdp, snapshot, 1, checked=False)
+        for threads in (1, 2):
+            found[f"{threads} thread{phase}"] = seconds_per_episode(mdp, snapshot, threads)
     return found | (rlberry_seconds(python, mdp) if python else {})
 
 
@@ -77,6 +77,9 @@ def main(python=None):
         print(
             "  " + "; ".join(f"{name} {median(one[name] for one in rounds) * 1e6:,.1f}" for name in rounds[0])
         )
+        for phase in ("", ", Q>0"):
+            cost = median(one[f"1 thread{phase}"] / one[f"bare{phase}"] for one in rounds)
+            print(f"  1 thread{phase} over the bare agent: {cost:.2f}", flush=True)
         for peer in ("shipped", "compiled") if python else ():
             # A ratio is taken within each round, since a shared machine's speed drifts.
             ratios = {

@@ -1,0 +1,64 @@
+"""Times beside those of an earlier release: python -m tests.benchmarks.release RELEASE_PYTHON
+
+RELEASE_PYTHON is the interpreter of a venv in which that release is installed. Each round times one version
+after the other, and each ratio is the median over the rounds.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from statistics import median
+
+ROUNDS = 3
+SMALL = "-m rposat run river-swim:states=3,horizon=3 --episodes 1000"
+DENSE = [(3, 2, 3), (5, 2, 5), (10, 4, 10), (50, 5, 20)]
+# It uses only documented names, so that both versions run it. The first block is left out of the time.
+LONG_RUN = """
+import sys, time, rposat
+marks = []
+
+def progress(done, total):
+    marks.append((time.perf_counter(), done))
+    if marks[-1][0] - marks[0][0] > 2:
+        print((marks[-1][0] - marks[0][0]) / (done - marks[0][1]))
+        sys.exit()
+
+mdp = rposat.load_mdp(sys.argv[1])
+start = rposat.snapshot(mdp, 10**14) if sys.argv[2] == "late" else None
+rposat.run(mdp, 10**8, snapshot=start, progress=progress)
+"""
+
+
+def called(python, arguments, folder, **variables):
+    """Return the seconds that a call takes in a folder, which holds numba's cache, and what it prints."""
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment |= {"NUMBA_CACHE_DIR": folder, **variables}
+    began = time.perf_counter()
+    done = subprocess.run([python, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode not in (0, 3):
+        sys.exit(done.stderr)
+    return time.perf_counter() - began, done.stdout
+
+
+def one_round(python):
+    with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
+        audit = ["-m", "rposat", "audit", "--out", "audit"]
+        found = {f"{cache} audit, s": called(python, audit, one)[0] for cache in ("first", "later")}
+        first, later = (called(python, SMALL.split(), other)[0] for _ in range(2))
+        found |= {"first small run, s": first, "later small run, s": later, "first over later": first / later}
+        for S, A, H in DENSE:
+            for start in ("early", "late"):
+                arguments = ["-c", LONG_RUN, f"random:states={S},actions={A},horizon={H}", start]
+                seconds = float(called(python, arguments, one, RPOSAT_THREADS="1")[1])
+                found[f"{start} episode at {S, A, H}, one thread, µs"] = seconds * 1e6
+    return found
+
+
+if __name__ == "__main__":
+    rounds = [(one_round(sys.executable), one_round(sys.argv[1])) for _ in range(ROUNDS)]
+    print(f"{'':48}{'now':>9}{'release':>9}{'ratio':>7}")
+    for row in rounds[0][0]:
+        now, then = (median(one[version][row] for one in rounds) for version in (0, 1))
+        print(f"{row:48}{now:9.2f}{then:9.2f}{median(new[row] / old[row] for new, old in rounds):7.2f}")
