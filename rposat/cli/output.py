@@ -61,7 +61,7 @@ def finish(
     else:
         show(result, paper, **view_options)
     if out is not None:
-        write_folder(result.to_json(), out, paper, beside)
+        write_folder(result.to_write(), out, paper, beside)
     raise Exit(result.exit_code)
 
 

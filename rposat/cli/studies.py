@@ -215,7 +215,7 @@ def sweep(
         with partial_on_ctrl_c(as_json):
             outcome = with_progress("Jobs", play, out=out, **given)
         _refuse_other_table(out / TABLE, outcome.flags)
-        table = {out / TABLE: csv_text(outcome.rows(), outcome.columns)}
+        table = {out / TABLE: csv_text(outcome.sparse_rows(), outcome.columns)}
         finish(outcome, as_json, out, outcome.paper, table)
 
 

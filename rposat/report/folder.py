@@ -8,10 +8,12 @@ import csv
 import io
 import json
 import os
+import re
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +22,7 @@ from rposat import files
 from rposat.errors import InputError, printable, several
 from rposat.report import junit
 from rposat.report.seals import ERRATUM_FILES, FIGURE, is_untouched, sealed
+from rposat.running.documents import plain
 from rposat.running.interrupts import interrupt_deferred
 
 if TYPE_CHECKING:
@@ -30,6 +33,7 @@ RESULTS, JUNIT, PAGE, TABLE = "results.json", "junit.xml", "report.html", "resul
 _FIGURE_KINDS = ("svg", "pdf")
 _PAGE_MARK = b'<meta name="generator" content="rposat">'
 _MARK_WITHIN = 4096
+_OPENING = re.compile(rb'{"format": \d+, "document": "([\w-]+)", "exit_code"')
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 
 
@@ -44,7 +48,7 @@ def write_csv(
 
 
 def csv_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> str:
-    return _lines([columns, *([row.get(column) for column in columns] for row in rows)])
+    return _lines(chain([columns], (map(row.get, columns) for row in rows)))
 
 
 def refuse_other_table(path: files.StrPath, columns: Sequence[str]) -> None:
@@ -81,7 +85,7 @@ def results_file(results: Path) -> Path:
 def refuse_unless_replaceable(folder: Path, kind: str) -> None:
     """Raise if results of this `kind` would replace another kind of results, or a file that is not ours."""
     results, tests = folder / RESULTS, folder / JUNIT
-    found = _results_in(folder).get("document")
+    found = _kind_in(folder)
     files.refuse_unrelated(results, "results of rposat", lambda: found is not None)
     if found is None and any(folder.glob(f"jobs/{'[0-9a-f]' * 32}.json")):
         found = "sweep"  # which was stopped, and can resume only here
@@ -108,7 +112,7 @@ def refuse_other_results(folder: Path, document: dict[str, Any]) -> None:
 def refuse_part_of_results(table: Path, out: Path | None) -> None:
     """Raise if a CSV file would take the place of a result's file, other than the table of `out` itself."""
     is_own = out is not None and table.parent.resolve() == out.resolve()
-    taken = (RESULTS, JUNIT, PAGE) if is_own else (TABLE,) if _results_in(table.parent) else ()
+    taken = (RESULTS, JUNIT, PAGE) if is_own else (TABLE,) if _kind_in(table.parent) else ()
     if table.name in taken:
         raise InputError(f"{table} belongs to the results in {table.parent}. Choose another name for --csv.")
 
@@ -133,7 +137,7 @@ def write_folder(
     for path, text in (beside or {}).items():
         if path.suffix == ".csv":  # Someone may have added a column to the earlier table meanwhile.
             refuse_other_table(path, text.partition("\n")[0].split(","))
-    texts = {folder / RESULTS: json.dumps(document, allow_nan=False) + "\n", **(beside or {})}
+    texts = {folder / RESULTS: json.dumps(document, allow_nan=False, default=plain) + "\n", **(beside or {})}
     with interrupt_deferred():
         try:
             result, paper = read_result(document, where=str(folder / RESULTS), paper=paper)
@@ -194,6 +198,15 @@ def write_figures(page: "Page", folder: Path, kind: str) -> None:
         with files.write_whole(path) as file:
             file.write(sealed(plot.image(one), path.name))
     _say(f"Wrote {several(len(plots), f'{kind.upper()} figure')} to {folder}.")
+
+
+def _kind_in(folder: Path) -> Any:
+    """Return the kind of the folder's results, or None. Those of a sweep may be too large to read whole."""
+    if os.path.isfile(folder / RESULTS):  # noqa: PTH113
+        with suppress(OSError), (folder / RESULTS).open("rb") as file:
+            if opening := _OPENING.match(file.read(_MARK_WITHIN)):
+                return opening[1].decode()
+    return _results_in(folder).get("document")
 
 
 def _results_in(folder: Path) -> dict[str, Any]:

@@ -91,9 +91,8 @@ def _of_audit(audit: Audit) -> Iterator[_Test]:
 
 
 def _of_gate(gate: Gate) -> Iterator[_Test]:
-    for name in dict.fromkeys([*gate.cases, *(change.case for change in gate.changes)]):
+    for name, changes in gate.changes_by_case.items():
         claims, runs = (case.claims, case.runs) if (case := gate.cases.get(name)) else ({}, ())
-        changes = [change for change in gate.changes if change.case == name]
         for subject in dict.fromkeys(["case", "regret", *claims, *(change.subject for change in changes)]):
             own = [change for change in changes if change.subject == subject]
             test = _Test(f"gate.{name}", subject)

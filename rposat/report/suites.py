@@ -72,15 +72,15 @@ def refuse_unless_summary(path: StrPath) -> None:
 
 
 def _cases(gate: Gate) -> Table:
-    failed = {change.case for change in gate.failures}
+    changes = gate.changes_by_case
 
     def row(name: str, case: Measured) -> list[str | Cell]:
         run, outcomes = case.runs[0], Counter(claim.outcome for claim in case.claims.values())
-        against = {one.subject for one in gate.failures if one.case == name}
+        against = {one.subject for one in changes[name] if one.fails}
         failing = [id for id in against & case.claims.keys() if case.claims[id].outcome == "violated"]
         idle, tolerated = outcomes["vacuous"] + outcomes["skipped"], outcomes["violated"] - len(failing)
         counts = len(case.runs), outcomes["held"], idle, tolerated, len(failing)
-        status = "✕ failed" if name in failed else "✓ plays as before" if case.identical else "✓ passed"
+        status = "✕ failed" if against else "✓ plays as before" if case.identical else "✓ passed"
         note = f"{status} · {run.agent} on {run.mdp} · {described(run)}"
         return [Cell(name, note=note), *map(str, counts), _figure(case.regret), _figure(case.baseline_regret)]
 

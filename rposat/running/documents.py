@@ -45,8 +45,15 @@ class Document(Stored):
 
     def to_json(self) -> dict[str, Any]:
         """Return what --json prints."""
+        return plain(self._members())
+
+    def to_write(self) -> dict[str, Any]:
+        """Return `to_json`, though a large part may stay a record that `plain` converts as it is written."""
+        return self.to_json()
+
+    def _members(self) -> dict[str, Any]:
         judged = {"exit_code": self.exit_code, "verdict": self.verdict}
-        return {"format": FORMAT, "document": self.document} | judged | plain(_written(self))
+        return {"format": FORMAT, "document": self.document} | judged | _written(self)
 
     @classmethod
     def from_json(cls, members: Mapping[str, Any], *, where: str = "results", paper: AnyPaper = None) -> Self:

@@ -75,13 +75,13 @@ def run_repeats(
     progress: Progress | None = None,
     keep_going: bool = False,
     isolated: bool = False,
-    on_value: Callable[[Any], None] | None = None,
+    keep: Callable[[Any], Any] | None = None,
 ) -> None:
     """Play every repeat for each of its seeds. They start in order, so put the longest first.
 
     keep_going  record a run that fails, in place of ending the others and raising its error
     isolated    play no run in this process, even with one worker
-    on_value    is called with each value as soon as it is known
+    keep        is called with each value as soon as it is known, and what it returns is kept in its place
     """
     places: dict[str | None, list[tuple[Repeat[Any], Sequence[int]]]] = {scheduler: []}
     for repeat in repeats:
@@ -96,10 +96,7 @@ def run_repeats(
             for index, values in ended:
                 repeat, seeds = batches[index]
                 if not isinstance(values, Failure):
-                    if on_value:
-                        for value in values:
-                            on_value(value)
-                    repeat.ended.update(zip(seeds, values, strict=True))
+                    repeat.ended.update(zip(seeds, map(keep, values) if keep else values, strict=True))
                 elif keep_going:
                     repeat.ended.update(dict.fromkeys(seeds, values))
                 else:

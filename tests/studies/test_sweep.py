@@ -8,7 +8,7 @@ import pytest
 
 import rposat
 from rposat.cli import main
-from rposat.files import reserved
+from rposat.files import MAX_TEXT_BYTES, reserved
 from rposat.studies.suites import sweep as sweep_module
 from tests.processes import has_ended, press_ctrl_c, python, wait_until
 
@@ -190,6 +190,14 @@ def test_the_command_writes_a_tidy_table_and_spares_another(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["sweep", "grid.toml"])
     assert Path("grid-results/results.csv").read_text() == "my,own\n"
+
+
+def test_a_sweep_resumes_even_if_its_results_are_too_large_to_read(cli):
+    results = Path("grid-results/results.json")
+    assert cli("sweep grid.toml").code == 0
+    os.truncate(results, MAX_TEXT_BYTES + 1)  # the size of about 18,000 jobs
+    assert cli("sweep grid.toml").code == 0
+    assert json.loads(results.read_text()) == sweep().to_json()
 
 
 def test_one_job_of_each_agent_plays_the_probes():

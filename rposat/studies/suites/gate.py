@@ -1,8 +1,9 @@
 """The CI gate: play a suite, and hold it to its baseline and to the claims that it requires."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -105,7 +106,7 @@ def gate(
     make_folder(path.parent)
     with locked(path.with_name(f".{path.name}.lock"), f"Another gate is writing {path}. Run this one again."):
         latest, versions = baseline_to_replace(path)  # another gate may have updated its own cases meanwhile
-        kept = {name: entry for name, entry in latest.items() if name not in before.keys() - declared.cases}
+        kept = {name: entry for name, entry in latest.items() if name in declared.cases or name not in before}
         # The recorded versions stay if no entry changed, so that updates on two machines agree. They also
         # stay if some cases did not run, since those entries still come from them.
         renewed = whole and new != latest
@@ -139,7 +140,9 @@ def _play(
         for trial, seeds in wanted.items():
             # Advice takes longer than a short run, and the first seed's is enough.
             options = {"probes": isinstance(trial.case, ProbeCase), "advise": not trial.runs}
-            run = partial(loaded[trial.name].result, **options)
+            # Its seeds are left behind, as each job would otherwise carry them all.
+            one = replace(loaded[trial.name], case=trial.case.model_copy(update={"seeds": (0,)}))
+            run = partial(one.result, **options)
             repeats[trial] = Repeat[Result](run, seeds, local=bool(trial.case.trace))
         tell = progress and partial(_counting_from, played, progress)
         try:
@@ -173,18 +176,22 @@ def _unexercised(trials: Sequence[Trial], *, whole_suite: bool) -> Iterator[Chan
     A claim that a case itself requires must be exercised in that case. One that its spec requires may be
     exercised in any case of the same agent.
     """
-    reported = set()
+    reported, by_agent = set(), defaultdict(list)
+    for trial in trials:
+        by_agent[trial.agent].append(trial)
+    agent_has_tested = cache(lambda agent, id: any(_has_tested(peer, id) for peer in by_agent[agent]))
     for trial in trials:
         case, agent = trial.case, trial.agent
         shared = case.require is None or isinstance(case, StandardCase)
         if not trial.is_complete or (shared and not whole_suite):
             continue
-        peers = [other for other in trials if other.agent == agent] if shared else [trial]
+        peers = by_agent[agent] if shared else [trial]
         for id in dict.fromkeys(id for run in trial.runs for id in run.required):
             claim = trial.measured.claims[id]
             # A trace that lacks an array is not helped by another that has it.
-            others = [trial] if case.trace and claim.outcome == "skipped" else peers
-            if any(_has_tested(peer, id) for peer in others) or (shared and (agent, id) in reported):
+            is_alone = not shared or (case.trace and claim.outcome == "skipped")
+            is_tested = _has_tested(trial, id) if is_alone else agent_has_tested(agent, id)
+            if is_tested or (shared and (agent, id) in reported):
                 continue
             reported.add((agent, id))
             where = f"no case of {agent} exercises it" if shared else "was not exercised"

@@ -99,6 +99,14 @@ class Gate(Document):
     def failures(self) -> list[Change]:
         return [change for change in self.changes if change.fails]
 
+    @property
+    def changes_by_case(self) -> dict[str, list[Change]]:
+        """The changes of each case, with the cases that ran first."""
+        found: dict[str, list[Change]] = {name: [] for name in self.cases}
+        for change in self.changes:
+            found.setdefault(change.case, []).append(change)
+        return found
+
     @stored
     def exit_code(self) -> int:
         kinds = {change.kind for change in self.failures}

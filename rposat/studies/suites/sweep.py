@@ -190,22 +190,22 @@ class Grid:
         """Play the jobs that a `reserved` folder has no current result of. `where` has their workers."""
         make_folder(folder / "jobs")
         files, current = {key: folder / "jobs" / f"{key}.json" for key in self.jobs}, cache(fingerprint)
-        results = {key: _reusable(file, current) for key, file in files.items()}
+        stored = ((key, _reusable(file, current)) for key, file in files.items())
+        runs = {key: Result.from_json(document) for key, document in stored if document}
         repeats = {
             key: Repeat(partial(_play_job, loaded, probes, this_process(), key), [job.rng])
             for key, (loaded, job, probes) in self.jobs.items()
-            if results[key] is None
+            if key not in runs
         }
         reused = len(self.jobs) - len(repeats)
 
         def keep(finished: tuple[str, dict[str, Any], Inputs | None]) -> None:
             key, result, inputs = finished
             write_text(files[key], json.dumps(_sealed(key, result, inputs), allow_nan=False) + "\n")
-            results[key] = result
+            runs[key] = Result.from_json(result)
 
         def outcome(interrupted: bool) -> Sweep:
             errors = {key: failure.message for key, repeat in repeats.items() for failure in repeat.failures}
-            runs = {key: Result.from_json(document) for key, document in results.items() if document}
             jobs = (
                 replace(job, result=runs.get(key), error=errors.get(key))
                 for key, (_, job, _) in self.jobs.items()
@@ -222,7 +222,7 @@ class Grid:
 
         tell = progress and (lambda done, _: progress(reused + done, len(self.jobs)))
         work = partial(run_repeats, repeats.values(), progress=tell, **where)
-        return outcome_after(partial(work, keep_going=True, isolated=True, on_value=keep), outcome)
+        return outcome_after(partial(work, keep_going=True, isolated=True, keep=keep), outcome)
 
 
 def _probing(jobs: Sequence[Job]) -> set[str]:

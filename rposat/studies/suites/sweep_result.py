@@ -98,7 +98,15 @@ class Sweep(Document):
     def rows(self) -> list[dict[str, Any]]:
         """Return a row for each job and claim, ready for a data frame. A job with no result has one row."""
         empty = dict.fromkeys(self.columns)
-        return [empty | row for number, job in enumerate(self.jobs, 1) for row in _rows(number, job, self)]
+        return [empty | row for row in self.sparse_rows()]
+
+    def sparse_rows(self) -> Iterator[dict[str, Any]]:
+        """Yield the rows one at a time. A row may lack a column that it has no value for."""
+        return (row for number, job in enumerate(self.jobs, 1) for row in _rows(number, job, self))
+
+    def to_write(self) -> dict[str, Any]:
+        # The runs were read from the jobs' files, so the report needs no second copy of them.
+        return plain(self._members() | {"jobs": ()}) | {"jobs": self.jobs}
 
 
 def _rows(number: int, job: Job, sweep: Sweep) -> Iterator[dict[str, Any]]:
