@@ -14,7 +14,6 @@ from typing import Any, TypeAlias
 import mpmath
 from sympy import (
     Add,
-    Dummy,
     Eq,
     Expr,
     Ge,
@@ -166,7 +165,8 @@ def _walk(formulas: Sequence[Any], symbols: Sequence[Expr]) -> Iterator[Point]:
 
     A symbol that an equation defines is left out of the walk, and its guess is its definition.
     """
-    plain = {one: Dummy(**one.assumptions0) for one in symbols}
+    # lambdify is slow to rename a Dummy or an entry, so these have names that Python accepts.
+    plain = {one: Symbol(f"x{place}", **one.assumptions0) for place, one in enumerate(symbols)}
     left, definitions = _without_definitions(
         [mapped(one, methodcaller("xreplace", plain)) for one in formulas], [*plain.values()]
     )

@@ -6,10 +6,11 @@ The kernel words its answers with these functions, and no answer depends on them
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from textwrap import shorten
 from typing import Any
 
-from sympy import Expr, Rational, Symbol, log
+from sympy import Basic, Expr, Rational, Symbol, log
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.pretty.pretty_symbology import greek_unicode
 from sympy.printing.str import StrPrinter
@@ -108,7 +109,15 @@ def _written_term(powers: Sequence[Rational], sizes: Sequence[Symbol]) -> str:
     return "".join(factors) or "1"
 
 
+@lru_cache(maxsize=2**14, typed=True)  # the lines of a chain share most of their parts
+def _text(part: Basic) -> str:
+    return StrPrinter._print(_Plain({"full_prec": False}), part)
+
+
 class _Plain(StrPrinter):
+    def _print(self, part: Any, **options: Any) -> str:
+        return _text(part) if isinstance(part, Basic) and not options else super()._print(part, **options)
+
     def _print_Symbol(self, symbol: Any) -> str:
         name = re.sub("[A-Za-z]+", lambda word: _LETTERS.get(word[0], word[0]), symbol.name)
         name = re.sub(r"_(\d)$", lambda digit: digit[1].translate(_LOWERED), name)

@@ -10,14 +10,14 @@ from functools import cache
 from math import prod
 from typing import Any
 
-from sympy import Add, Eq, Expr, Ge, Gt, Integer, Mul, Product, Sum, Symbol, Tuple, floor
+from sympy import Eq, Expr, Ge, Gt, Integer, Product, Sum, Symbol, Tuple, floor
 
-from rposat.algebra.kernel.normal_form import NormalForm
+from rposat.algebra.kernel.normal_form import NormalForm, Polynomial
 from rposat.algebra.kernel.satisfiability import can_hold
 from rposat.algebra.kernel.signs import Signs, without_outer_sum
 from rposat.algebra.kernel.smt import Quotient, Translation
-from rposat.algebra.kernel.solver import follows
-from rposat.algebra.kernel.terms import Conditional, Formula, Undecided, at_most
+from rposat.algebra.kernel.solver import TACTICS, ask, follows
+from rposat.algebra.kernel.terms import Conditional, Formula, Undecided, at_most, remembered, symbols_in
 
 
 def refuse_restatement(conclusions: Sequence[Formula], premises: Mapping[Any, str], signs: Signs) -> None:
@@ -29,20 +29,21 @@ def refuse_restatement(conclusions: Sequence[Formula], premises: Mapping[Any, st
                 raise Undecided(f"{conclusion} is the premise “{name}”")
 
 
-def _restates(polynomial: Callable[[Expr], Expr], conclusion: Formula, premise: Formula) -> bool:
+def _restates(polynomial: Callable[[Expr], Polynomial], conclusion: Formula, premise: Formula) -> bool:
     """Whether the conclusion is a number times the premise, perhaps with a common factor cancelled."""
     if isinstance(conclusion, Conditional) or isinstance(premise, Conditional):
         return conclusion == premise
     if conclusion.free_symbols.isdisjoint(premise.free_symbols) and premise.free_symbols:
         return False
     ours, theirs = (polynomial(one.gap) for one in (conclusion, premise))
-    terms = Add.make_args(theirs)
-    if ours == 0 or len(Add.make_args(ours)) != len(terms):
+    if not ours or len(ours) != len(theirs):
         return ours == theirs
-    common = set.intersection(*(set(Mul.make_args(term)) for term in terms)) if len(terms) > 1 else set()
-    ratios = [Add.make_args(ours)[0] / term for term in terms]
-    ratios = [one for one in ratios if {*Mul.make_args(1 / one.as_coeff_Mul()[1])} <= {1, *common}]
-    return any((ours - ratio * theirs).expand() == 0 for ratio in ratios)
+    common, first = frozenset.intersection(*theirs) if len(theirs) > 1 else frozenset(), next(iter(ours))
+    for cancelled in {term - first for term in theirs if term - first <= common}:
+        rest = {term - cancelled: weight for term, weight in theirs.items()}
+        if rest.keys() == ours.keys() and len({ours[term] / rest[term] for term in ours}) == 1:
+            return True
+    return False
 
 
 def confirms(nonnegative: Sequence[Expr], zero: Sequence[Expr], signs: Signs) -> bool:
@@ -61,7 +62,17 @@ def confirms(nonnegative: Sequence[Expr], zero: Sequence[Expr], signs: Signs) ->
         *(Ge(one, 0, evaluate=False) for one in nonnegative if not (one.is_Rational and one.p >= 0)),
         *(Eq(one, 0, evaluate=False) for one in zero if one != 0),
     ]
-    return all(follows(goal, *given, by=_Linear) for goal in dict.fromkeys(goals))
+    return not goals or _all_follow(tuple(dict.fromkeys(goals)), tuple(given))
+
+
+@remembered
+def _all_follow(goals: tuple[Any, ...], given: tuple[Any, ...]) -> bool:
+    """Ask z3 about the goals at once, since most of its time goes on starting up, and else one by one."""
+    translation = _Linear([*goals, *given])
+    facts, claims = translation.asserted(given), " ".join(translation.asserted(goals))
+    if ask(translation, [*facts, f"(not (and {claims}))"], TACTICS[:1]).verdict == "unsat":
+        return True
+    return all(follows(goal, *given, by=_Linear) for goal in goals)
 
 
 def contradicts(nonnegative: Sequence[Expr], zero: Sequence[Expr], signs: Signs) -> bool:
@@ -85,6 +96,7 @@ Combination = dict[Monomial, Expr]
 _ONE: Monomial = frozenset()
 
 
+@remembered
 def _by_linearity(total: Sum) -> Expr:
     """Rewrite the sum, with every factor that is free of an index taken out of its sum."""
     *inner, (index, first, last) = total.limits
@@ -111,7 +123,7 @@ class _Irreducible(Sum):
 
 
 def _spread(expression: Expr, index: Symbol) -> Combination:
-    if index not in expression.free_symbols:
+    if index not in symbols_in(expression):
         return {_ONE: expression}
     if type(expression) is Sum:
         return _spread(_by_linearity(expression), index)

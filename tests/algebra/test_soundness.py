@@ -3,7 +3,24 @@
 from random import Random
 
 import pytest
-from sympy import Abs, IndexedBase, Integer, Lambda, Max, Min, Rational, Symbol, ceiling, log, sqrt, symbols
+from sympy import (
+    Abs,
+    Add,
+    IndexedBase,
+    Integer,
+    Lambda,
+    Max,
+    Min,
+    Rational,
+    Sum,
+    Symbol,
+    ceiling,
+    exp,
+    lambdify,
+    log,
+    sqrt,
+    symbols,
+)
 
 from rposat import decide
 from rposat.algebra import safeguards
@@ -17,6 +34,7 @@ from rposat.algebra.kernel import (
     signs,
 )
 from rposat.algebra.kernel.normal_form import NormalForm
+from rposat.algebra.kernel.terms import symbols_in
 
 x, z = symbols("x z", real=True)
 a, b = symbols("a b", nonnegative=True)
@@ -140,6 +158,35 @@ def test_neither_judge_accepts_a_random_false_goal(seed, monkeypatch):
     for certificate in ([], [body], [gap], [body**2]):
         with pytest.raises(Undecided):
             Derivation().show(at_most(0, gap), *certificate)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_normal_form_keeps_the_value_and_the_symbols_are_sympys(seed):
+    random, count = Random(seed), Symbol("count", integer=True, positive=True)
+    first, second, third = (random_expression(random, 2) for _ in range(3))
+    scale = random.choice(
+        [sqrt(6), sqrt(2) + sqrt(3), exp(Rational(1, 3)), log(12), (c + a) ** Rational(-3, 2)]
+    )
+    whole = Sum((first + scale * second) ** 2, (n, 1, count)) + scale * third**3
+    assert symbols_in(whole) == whole.free_symbols
+
+    def value(expression):
+        return lambdify([x, z, a, c, n, count], expression, "math")(-1.5, 0.7, 2, 0.3, 4, 3)
+
+    assert value(Add(*NormalForm(signs.Signs({})).terms(whole))) == pytest.approx(value(whole))
+
+
+def test_an_entry_of_an_array_is_no_index():
+    entry = IndexedBase("m", integer=True, positive=True)[1]
+    with pytest.raises(Undecided, match="must be a symbol"):
+        Derivation().show(equal(Sum(entry, (entry, 1, n)), n * entry))
+
+
+def test_the_second_judge_needs_every_goal_of_a_step():
+    assert safeguards.confirms([a, c * x**2], [(x + 1) ** 2 - x**2 - 2 * x - 1], signs.Signs({}))
+    assert not safeguards.confirms([a, x], [], signs.Signs({}))
+    assert not safeguards.confirms([a, sqrt(x)], [], signs.Signs({}))  # it may not be defined
+    assert not safeguards.confirms([a], [b], signs.Signs({}))
 
 
 def test_the_sign_of_a_difference_does_not_come_from_sympy_alone():

@@ -25,10 +25,9 @@ from sympy import (
     floor,
     log,
     pi,
-    preorder_traversal,
 )
 
-from rposat.algebra.kernel.terms import Undecided
+from rposat.algebra.kernel.terms import Undecided, remembered
 from rposat.algebra.printing import brief
 
 _BITS = (128, 2048)
@@ -40,6 +39,18 @@ class _TooWide(Exception):
     """An interval reaches outside the domain of a root, a quotient or a logarithm."""
 
 
+@remembered
+def has_totals(expression: Expr) -> bool:
+    """Whether it has a Sum or a Product in it."""
+    return isinstance(expression, Sum | Product) or any(map(has_totals, expression.args))
+
+
+def is_number(expression: Expr) -> bool:
+    """Whether it is a number with no Sum or Product in it."""
+    return not has_totals(expression) and expression.is_number
+
+
+@remembered
 def sign_of_number(number: Expr) -> int:
     """Return the sign as −1, 0 or 1. Zero must be an identity: no tolerance is applied."""
     if number.is_Rational:
@@ -81,14 +92,15 @@ def bounds(number: Expr, digits: int = 30) -> tuple[Rational, Rational]:
     raise Undecided(f"{brief(number)} is not known to be an exact real number")
 
 
+@remembered
 def is_delicate(expression: Expr) -> bool:
     """Whether sympy would have to estimate a sign in it: of a sum of irrationals, or a logarithm near 0."""
-    for part in preorder_traversal(expression):
-        if part.is_Add and any(term.is_number and not term.is_Rational for term in part.args):
-            return True
-        if isinstance(part, log) and part.is_number and not (part.args[0].is_Rational and part.args[0] >= 2):
-            return True
-    return False
+    parts = expression.args
+    if expression.is_Add and any(term.is_number and not term.is_Rational for term in parts):
+        return True
+    if isinstance(expression, log) and expression.is_number and not (parts[0].is_Rational and parts[0] >= 2):
+        return True
+    return any(map(is_delicate, parts))
 
 
 def _is_identically_zero(number: Expr) -> bool:

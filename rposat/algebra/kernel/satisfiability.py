@@ -28,7 +28,7 @@ from rposat.algebra import guesses
 from rposat.algebra.kernel.numbers import bounds
 from rposat.algebra.kernel.smt import Logarithm, Translation
 from rposat.algebra.kernel.solver import ask, between_tangents, follows, tangents
-from rposat.algebra.kernel.terms import Formula, Relation, Undecided, at_most, parts_of
+from rposat.algebra.kernel.terms import Formula, Relation, Undecided, at_most, parts_of, symbols_in
 from rposat.algebra.kernel.values import Numbers, admissible, cases, evaluated, fits, holds, is_true
 
 _ROUNDS = 12
@@ -58,9 +58,7 @@ def solved(
 ) -> Search:
     """Search with z3 alone. For each (u, v) in `touching`, it is told the tangents between ln u and ln v."""
     symbols, translation = guesses.symbols_of(formulas), Translation(formulas)
-    asserted = [
-        one for formula in formulas for one in (*translation.domain(formula), translation.formula(formula))
-    ]
+    asserted = translation.asserted(formulas)
     for pair in touching:
         asserted.append(between_tangents(translation, *(Logarithm(u, log(u, evaluate=False)) for u in pair)))
     # Tangents that are not needed can cost z3 all of its time.
@@ -173,7 +171,7 @@ def _free_sizes(premises: Sequence[Formula], ranges: Mapping[Symbol, Expr]) -> l
     ends = [last for index, last in ranges.items() if any(index in one.free_symbols for one in premises)]
     ends += [limit[2] for side in sides for total in side.atoms(Sum, Product) for limit in total.limits]
     arrays = {entry.base.label for side in sides for entry in side.atoms(Indexed)}
-    symbols = {one for part in (*sides, *ends) for one in part.free_symbols if isinstance(one, Symbol)}
+    symbols = {one for part in (*sides, *ends) for one in symbols_in(part)}
     sizes = {
         one
         for one in symbols - arrays - ranges.keys()

@@ -5,7 +5,7 @@ with `built`: the sign of a number comes from intervals, and z3 must agree with 
 """
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache, reduce
+from functools import reduce
 from typing import Any
 
 from sympy import (
@@ -18,6 +18,7 @@ from sympy import (
     Ge,
     Gt,
     Indexed,
+    IndexedBase,
     Lambda,
     Max,
     Min,
@@ -34,9 +35,9 @@ from sympy import (
     sympify,
 )
 
-from rposat.algebra.kernel.numbers import bounds, is_delicate, sign_of_number
+from rposat.algebra.kernel.numbers import bounds, has_totals, is_delicate, is_number, sign_of_number
 from rposat.algebra.kernel.solver import follows
-from rposat.algebra.kernel.terms import Limits, Undecided
+from rposat.algebra.kernel.terms import Limits, Undecided, remembered
 from rposat.algebra.printing import brief, not_exact
 
 _MOST_POWER, _MOST_BITS = 10**4, 1000
@@ -44,12 +45,15 @@ _INDEX_ASSUMPTIONS = Symbol("index", integer=True, positive=True).assumptions0
 _KINDS = (Indexed, Add, Mul, Pow, Abs, Max, Min, exp, log, Sum, Product, Tuple)
 
 
+@remembered
 def without_outer_sum(total: Sum | Product) -> tuple[Expr, Limits]:
     """The summand and limits of the outermost sum or product; sympy stores nested ones as one object.
 
     Every rule takes a sum apart here, and every rule counts from 1. So another start is refused.
     """
     *inner, outer = total.limits
+    if not isinstance(outer[0], Symbol):
+        raise Undecided(f"the index of {brief(total)} must be a symbol")
     if outer[1] != 1:
         raise Undecided(f"{outer[0]} runs from {outer[1]} in {brief(total)}, and every sum must start at 1")
     return (total.func(total.function, *inner) if inner else total.function), tuple(outer)
@@ -131,7 +135,7 @@ class Signs:
         return self._has_sign(expression, strict=True)
 
     def _has_sign(self, expression: Expr, *, strict: bool) -> bool:
-        if expression.is_number and not expression.has(Sum, Product):
+        if is_number(expression):
             return sign_of_number(expression) >= (1 if strict else 0)
         return (
             self._by_shape(expression, strict=strict)
@@ -190,12 +194,13 @@ def is_whole(expression: Expr) -> bool:
     return isinstance(expression, Add | Mul | Pow | Abs | Max | Min) and all(map(is_whole, expression.args))
 
 
+@remembered
 def _by_assumptions(expression: Expr, *, strict: bool) -> bool:
     """Whether sympy infers the sign from the symbols' assumptions. It is shown no irrational number.
 
     It gets the signs of some differences wrong, such as 4ⁿ/6 − 1, so z3 must agree about those.
     """
-    if expression.has(Sum, Product):
+    if has_totals(expression):
         return False
     plain = _without_irrationals(expression)
     if plain.is_Add and plain.is_integer:  # sympy does not see that i + t − 2 ≥ 0 for two counts
@@ -218,7 +223,7 @@ def _without_irrationals(expression: Expr) -> Expr:
     return expression.func(*map(_without_irrationals, expression.args))
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def _monic(expression: Expr) -> tuple[Expr, Expr]:
     """(c, x) such that c + x is a positive multiple of the expression, and x has no rational factor."""
     constant, variable_part = expression.as_coeff_Add()
@@ -228,7 +233,12 @@ def _monic(expression: Expr) -> tuple[Expr, Expr]:
 
 def built(kind: Any, parts: Sequence[Expr]) -> Expr:
     """kind(*parts), with no sign left to sympy's estimate."""
-    numeric = all(part.is_number and not part.has(Sum, Product) for part in parts)
+    return _built(kind, *parts)
+
+
+@remembered
+def _built(kind: Any, *parts: Expr) -> Expr:
+    numeric = all(map(is_number, parts))
     if kind is Pow and numeric and _is_too_long(*parts):
         raise Undecided("a power or a root has too many digits to work out")
     if kind is exp and numeric and parts[0].has(log):  # sympy would turn it into such a power
@@ -292,18 +302,18 @@ def substituted(expression: Expr, values: Mapping[Any, Any]) -> Expr:
         indices = [substituted(index, values) for index in expression.indices]
         entry = values.get(expression.base)
         if entry is None:
-            return expression.base[tuple(indices)]
+            return entry_of(expression.base, *indices)
         if not (isinstance(entry, Lambda) and len(entry.variables) == len(indices)):
             raise Undecided(f"{expression.base} takes a Lambda of {len(indices)} indices")
         return substituted(entry.expr, dict(zip(entry.variables, indices, strict=True)))
     if isinstance(expression, Sum | Product):
         *inner, (index, first, last) = expression.limits
-        body = expression.func(expression.function, *inner) if inner else expression.function
-        inside = {old: new for old, new in values.items() if old != index and _occurs(old, body)}
+        body = total_of(expression.func, expression.function, *inner) if inner else expression.function
+        inside = {old: new for old, new in values.items() if old != index and old in _names_in(body)}
         if any(index in sympify(new).free_symbols for new in inside.values()):
             raise Undecided(f"a sum in {brief(expression)} would capture {index}")
         limits = (index, substituted(first, values), substituted(last, values))
-        return _total(expression.func, substituted(body, inside), limits)
+        return total_of(expression.func, substituted(body, inside), limits)
     if not expression.args:
         return sympify(values.get(expression, expression), strict=True)
     parts = [substituted(part, values) for part in expression.args]
@@ -315,14 +325,20 @@ def replaced(expression: Expr, equals: Mapping[Expr, Expr]) -> Expr:
     if expression in equals:
         return equals[expression]
     if isinstance(expression, Sum | Product):
-        return _total(expression.func, replaced(expression.function, equals), *expression.limits)
+        return total_of(expression.func, replaced(expression.function, equals), *expression.limits)
     if isinstance(expression, Indexed) or not expression.args:
         return expression
     parts = [replaced(part, equals) for part in expression.args]
     return expression if parts == list(expression.args) else built(expression.func, parts)
 
 
-def _total(kind: Any, body: Expr, *limits: Limits) -> Expr:
+@remembered
+def entry_of(array: IndexedBase, *indices: Expr) -> Indexed:
+    return array[indices]
+
+
+@remembered
+def total_of(kind: Any, body: Expr, *limits: Limits) -> Expr:
     if kind is Product and body.is_zero:
         raise Undecided("sympy takes a product of zeros for 0 even when it is empty")
     return kind(body, *limits)
@@ -336,5 +352,7 @@ def _is_too_long(base: Expr, power: Expr) -> bool:
     return abs(power) > _MOST_POWER or power.q > _MOST_POWER or (power.q > 1 and bits > _MOST_BITS)
 
 
-def _occurs(symbol: Any, expression: Expr) -> bool:
-    return symbol in expression.free_symbols or any(one.base == symbol for one in expression.atoms(Indexed))
+@remembered
+def _names_in(expression: Expr) -> frozenset[Expr]:
+    """Return its free symbols and its arrays."""
+    return frozenset({*expression.free_symbols, *(one.base for one in expression.atoms(Indexed))})

@@ -36,7 +36,7 @@ from sympy import (
 from sympy.core.relational import Relational
 
 from rposat.algebra.kernel.numbers import bounds
-from rposat.algebra.kernel.terms import Undecided
+from rposat.algebra.kernel.terms import Undecided, remembered
 from rposat.algebra.printing import brief
 
 _OPERATORS = {"==": "=", "!=": "distinct", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
@@ -76,6 +76,11 @@ def domain_of(part: Any) -> Relational | None:
     return kind(part.base, 0, evaluate=False)
 
 
+@remembered
+def _declared_signs(symbol: Expr) -> tuple[str, ...]:
+    return tuple(sign for kind, sign in _SIGNS.items() if getattr(symbol, f"is_{kind}"))
+
+
 class Translation:
     """The variables of some formulas, with what is known of them.
 
@@ -105,6 +110,10 @@ class Translation:
         if not isinstance(formula, Relational):
             raise Undecided(f"{brief(formula)} is not an inequality or an equation")
         return self.compared(formula.lhs, _OPERATORS[formula.rel_op], formula.rhs)
+
+    def asserted(self, formulas: Iterable[Any]) -> list[str]:
+        """Return assertions that the formulas are all defined and true."""
+        return [one for formula in formulas for one in (*self.domain(formula), self.formula(formula))]
 
     def compared(self, left: Expr, operator: str, right: Any = 0) -> str:
         other = self.term(Rational(right) if isinstance(right, int) else right)
@@ -176,9 +185,7 @@ class Translation:
         name = self._variable(positive=bool(symbol.is_positive))
         order = self._orders.get(symbol, 1) if symbol.is_nonnegative else 1
         self.symbols[symbol] = name, order
-        self.axioms[name] += [
-            f"({sign} {name} 0.0)" for kind, sign in _SIGNS.items() if getattr(symbol, f"is_{kind}")
-        ]
+        self.axioms[name] += [f"({sign} {name} 0.0)" for sign in _declared_signs(symbol)]
         self.axioms[name] += [f"(>= {name} 1.0)"] if symbol.is_integer and symbol.is_positive else []
         return Quotient(times(*[name] * order), Counter())
 

@@ -5,7 +5,6 @@ Its work is limited by its own count of steps, so every machine gets one answer.
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from itertools import combinations
 from typing import Any, Literal, NamedTuple
 
@@ -13,10 +12,11 @@ import z3
 from sympy import Rational, sqrt
 
 from rposat.algebra.kernel.smt import Logarithm, Translation
+from rposat.algebra.kernel.terms import remembered
 
 # Each tactic gets this many of z3's steps. The first is complete, and the second is quick on long
 # polynomials.
-_TACTICS = (("qfnra-nlsat", 40_000), ("smt", 200_000), ("qfnra-nlsat", 400_000))
+TACTICS = (("qfnra-nlsat", 40_000), ("smt", 200_000), ("qfnra-nlsat", 400_000))
 
 
 class Answer(NamedTuple):
@@ -29,12 +29,12 @@ class Answer(NamedTuple):
 def ask(
     translation: Translation,
     assertions: Iterable[str],
-    tactics: Sequence[tuple[str, int]] = _TACTICS,
+    tactics: Sequence[tuple[str, int]] = TACTICS,
     seconds: float | None = None,
 ) -> Answer:
     """Whether the assertions can all hold, with the translation's axioms. `seconds` is for each tactic."""
     declared = "".join(f"(declare-const {name} Real)" for name in translation.axioms)
-    context = z3.Context()
+    context = z3.Context()  # a new one, so that no answer depends on the questions before it
     parsed = z3.parse_smt2_string(declared + "".join(f"(assert {one})" for one in assertions), ctx=context)
     expanded = [z3.simplify(one, som=True, som_blowup=10**6, arith_lhs=True).sexpr() for one in parsed]
     if "false" in expanded:
@@ -48,7 +48,6 @@ def ask(
                 pending += translation.axioms[name]
                 seen.add(name)
     for tactic, steps in tactics:
-        context = z3.Context()  # a new one, so that no answer depends on the questions before it
         expand = z3.With(z3.Tactic("simplify", context), som=True, som_blowup=10**6, ctx=context)
         solver = z3.Then(expand, "propagate-values", "solve-eqs", expand, tactic, ctx=context).solver()
         solver.set(rlimit=steps, ctrl_c=False)
@@ -64,14 +63,15 @@ def ask(
                 name: model.eval(z3.Real(name, context), True) for name in translation.axioms if name in seen
             }
             return Answer("sat", {name: _rational(value) for name, value in found.items()})
+        context = z3.Context()
     return Answer("unknown", {})
 
 
-@lru_cache(maxsize=8192)  # proofs share many steps
+@remembered
 def follows(goal: Any, *given: Any, by: type[Translation] = Translation) -> bool:
     """Whether z3 finds the relation defined and true wherever those given are."""
     translation = by([goal, *given])
-    facts = [one for fact in given for one in (*translation.domain(fact), translation.formula(fact))]
+    facts = translation.asserted(given)
     domain, claim = translation.domain(goal), translation.formula(goal)
 
     def is_impossible(*assertions: str) -> bool:

@@ -4,16 +4,20 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Number
+from operator import sub
 from typing import Any, Literal, TypeAlias
 from weakref import WeakKeyDictionary
 
-from sympy import Eq, Expr, Le, Symbol, sympify
+from sympy import Abs, Add, Eq, Expr, Le, Max, Min, Mul, Pow, Sum, Symbol, sympify
 
 from rposat.algebra.printing import brief, not_a_fact, plainly
 
 Outcome: TypeAlias = Literal["proved", "refuted", "undecided"]
 WitnessKind: TypeAlias = Literal["exact", "asymptotic"]
 Limits: TypeAlias = tuple[Symbol, int, Expr]
+# For functions that depend on their arguments alone. Proofs share most of their expressions, and the parts of
+# those, and sympy is slow to inspect or build a sum or an entry of an array.
+remembered = lru_cache(maxsize=2**15, typed=True)
 
 
 class Undecided(Exception):
@@ -110,12 +114,12 @@ class Relation:
 
     @property
     def gap(self) -> Expr:
-        return self.right - self.left
+        return _difference(self.right, self.left)
 
     @property
     def free_symbols(self) -> frozenset[Symbol]:
         """An indexed entry counts as its name and the symbols of its indices."""
-        return _symbols(self.left) | _symbols(self.right)
+        return symbols_in(self.left) | symbols_in(self.right)
 
     @property
     def sides(self) -> tuple[Expr, ...]:
@@ -166,9 +170,20 @@ class Conditional:
 Formula: TypeAlias = Relation | Conditional
 
 
-@lru_cache(maxsize=4096)  # sympy is slow to find those of a sum
-def _symbols(side: Expr) -> frozenset[Symbol]:
-    return frozenset(one for one in side.free_symbols if isinstance(one, Symbol))
+_difference = remembered(sub)
+
+
+@remembered
+def symbols_in(part: Expr) -> frozenset[Symbol]:
+    """Return its free symbols. An indexed entry counts as its name and the symbols of its indices."""
+    if isinstance(part, Add | Mul | Pow | Abs | Max | Min):
+        return frozenset().union(*map(symbols_in, part.args))
+    if isinstance(part, Sum) and all(isinstance(index, Symbol) for index in part.variables):
+        found = symbols_in(part.function)
+        for index, first, last in part.limits:
+            found = (found - {index}) | symbols_in(first) | symbols_in(last)
+        return found
+    return frozenset(one for one in part.free_symbols if isinstance(one, Symbol))
 
 
 def parts_of(formula: Formula) -> tuple[Relation | None, Relation]:

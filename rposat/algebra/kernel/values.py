@@ -8,7 +8,6 @@ from typing import Any
 from sympy import (
     Add,
     And,
-    Dummy,
     Expr,
     Indexed,
     IndexedBase,
@@ -25,9 +24,9 @@ from sympy import (
 )
 
 from rposat.algebra.kernel.numbers import sign_at, sign_of_number
-from rposat.algebra.kernel.signs import Signs, built, is_whole, substituted, without_outer_sum
+from rposat.algebra.kernel.signs import Signs, built, entry_of, is_whole, substituted, without_outer_sum
 from rposat.algebra.kernel.smt import domain_of
-from rposat.algebra.kernel.terms import Formula, Relation, Undecided
+from rposat.algebra.kernel.terms import Formula, Relation, Undecided, remembered, symbols_in
 from rposat.algebra.printing import brief
 
 Values = Mapping[Symbol | IndexedBase, Expr | Sequence[Expr]]
@@ -58,7 +57,7 @@ def admissible(values: Values, indices: Iterable[Symbol] = ()) -> Numbers:
 def fits(value: Expr, symbol: Expr, signs: Signs | None = None) -> bool:
     """Whether the value meets the symbol's assumptions. Of a compound, only sign and wholeness are known."""
     if value.is_Rational or isinstance(value, Symbol | Indexed):
-        if check_assumptions(value, **symbol.assumptions0):
+        if _has_assumptions_of(symbol, value):
             return True
         if signs is None:
             return False
@@ -70,8 +69,13 @@ def fits(value: Expr, symbol: Expr, signs: Signs | None = None) -> bool:
         "nonpositive": (facts.nonnegative, -value),
     }
     sign = next((kind for kind, (has, x) in tests.items() if has(x)), "real")
-    shown = Dummy(**dict.fromkeys([sign, "integer" if is_whole(value) else "real"], True))
-    return bool(check_assumptions(shown, **symbol.assumptions0))
+    shown = Symbol("shown", **dict.fromkeys([sign, "integer" if is_whole(value) else "real"], True))
+    return _has_assumptions_of(symbol, shown)
+
+
+@remembered
+def _has_assumptions_of(symbol: Expr, value: Expr) -> bool:
+    return bool(check_assumptions(value, **symbol.assumptions0))
 
 
 def cases(formula: Formula, ranges: Mapping[Symbol, Expr], numbers: Numbers) -> Iterator[Relation]:
@@ -97,7 +101,7 @@ def evaluated(expression: Expr, numbers: Numbers) -> Expr:
         combine, repeat = (Add, Mul) if isinstance(expression, Sum) else (Mul, Pow)
         return built(repeat, [terms[0], evaluated(last, numbers)]) if len(terms) == 1 else combine(*terms)
     if isinstance(expression, Indexed):
-        expression = expression.base[tuple(evaluated(one, numbers) for one in expression.indices)]
+        expression = entry_of(expression.base, *(evaluated(one, numbers) for one in expression.indices))
         if expression.base in numbers:
             return _entry(expression, numbers[expression.base])
     if isinstance(expression, Symbol | Indexed):
@@ -174,9 +178,8 @@ def require_fit(signs: Signs, symbol: Expr, value: Expr) -> None:
 
 def _require_admissible(signs: Signs, expression: Expr, values: Mapping[Any, Any]) -> None:
     _require_entries_fit(signs, expression, values)
-    for symbol in expression.free_symbols & values.keys():
-        if isinstance(symbol, Symbol):
-            require_fit(signs, symbol, substituted(symbol, values))
+    for symbol in symbols_in(expression) & values.keys():
+        require_fit(signs, symbol, substituted(symbol, values))
 
 
 def _require_entries_fit(signs: Signs, part: Expr, values: Mapping[Any, Any]) -> None:
