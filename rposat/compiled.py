@@ -59,7 +59,7 @@ class Frozen:
     def _copy(self, function: Any) -> tuple[FunctionType, str]:
         """Copy a function, and digest it. This reads the objects, since their files may have been edited."""
         self.is_fixed &= is_fixed(function)
-        code, names = function.__code__, sorted(set(_names_in(function.__code__)))
+        code, names = function.__code__, sorted(set(names_in(function.__code__)))
         used = {name: function.__globals__[name] for name in names if name in function.__globals__}
         keywords = function.__kwdefaults__ or {}
         cells = tuple(cell.cell_contents for cell in function.__closure__ or ())
@@ -160,12 +160,12 @@ def _is_importable(kind: type) -> bool:
     return kind.__module__ != "__main__" and getattr(module, kind.__qualname__, None) is kind
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
+def names_in(code: CodeType) -> Iterator[str]:
     """Yield the names that the code looks up, in nested functions too."""
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names_in(constant)
+            yield from names_in(constant)
 
 
 def _digest(*facts: Any) -> str:
@@ -208,6 +208,12 @@ def kernel(function: Function) -> Function:
 
     setattr(call, ROLE, KERNEL)
     return cast(Function, call)
+
+
+def aligned_empty(*shape: int) -> np.ndarray:
+    """Return an empty float64 array that begins on a cache line, so that no vector straddles two lines."""
+    room = np.empty(math.prod(shape) + 7)
+    return np.ndarray(shape, np.float64, room, -room.ctypes.data % 64)
 
 
 @contextmanager

@@ -126,5 +126,6 @@ def empirical_variance(model: EmpiricalModel, cell: int, values: np.ndarray) -> 
     mean = empirical_mean(model, cell, values)
     total = 0.0
     for j in range(model.begin[cell], model.end[cell]):
-        total += model.share[j] * (values[model.successor[j]] - mean) ** 2
+        offset = values[model.successor[j]] - mean
+        total += model.share[j] * (offset * offset)  # numba is slow to compile a power
     return total

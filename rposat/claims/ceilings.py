@@ -20,7 +20,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from rposat.claims.claim import Claim
-from rposat.claims.comparison import DOUBLE_PRECISION, Comparison, Relation
+from rposat.claims.comparison import DOUBLE_PRECISION, INEQUALITIES, Comparison, Relation, both
 from rposat.claims.evidence import Evidence
 from rposat.claims.guard import forget_pieces
 from rposat.claims.imagined import Scenario, imagine
@@ -30,7 +30,6 @@ from rposat.trace import Block
 
 FARTHEST = 10**18
 UNBREAKABLE = "Its bound is at least the trivial one, such as Hk for the regret, so no agent could break it."
-_BOUNDS = (Relation.AT_MOST, Relation.BETWEEN)
 _BEST = Scenario()
 # Its loss and error differ, so that no difference of the two stays 0.
 _MIDDLING = Scenario(loss=0.5, error=0.125)
@@ -124,22 +123,33 @@ class Ceilings:
         reading, ceiling = self._found()[key]
         if ceiling.shape[:-1] != one.left.shape[:-1]:
             return one
-        # Most blocks of a long run are far from trivial, and this is quick to see.
-        first, last = np.searchsorted(self._played, run.played[[0, -1]])
-        lowest = ceiling[..., max(first - 1, 0) : last + 1].min(axis=-1, keepdims=True)
-        is_far_below = one.right < lowest - 1e-6 * abs(lowest)
-        if reading.is_left and not np.logical_and(one.exercised, ~is_far_below).any():
-            return one
-        rows = [np.interp(run.played, self._played, row) for row in ceiling.reshape(-1, len(self._played))]
-        trivial = reading.is_trivial(one, np.reshape(rows, one.left.shape))
-        if not np.logical_and(trivial, np.logical_and(one.exercised, one.where)).any():
+        trivial = self._trivial_places(run, one, reading, ceiling)
+        if not (trivial.any() and (both(trivial, one.exercised) & both(trivial, one.where)).any()):
             return one
         self.has_discounted = True
         branches = {
             name: np.logical_and(mask, ~trivial) if np.shape(mask) == trivial.shape else mask
             for name, mask in one.branches.items()
         }
-        return replace(one, exercised=np.logical_and(one.exercised, ~trivial), branches=branches)
+        return replace(one, exercised=both(~trivial, one.exercised), branches=branches)
+
+    def _trivial_places(
+        self, run: Evidence, one: Comparison, reading: _Reading, ceiling: np.ndarray
+    ) -> np.ndarray:
+        """Return where the bound is trivial. In a long run, its extremes mostly decide a whole row."""
+        first, last = np.searchsorted(self._played, run.played[[0, -1]])
+        nearby = ceiling[..., max(first - 1, 0) : last + 1]
+        bound = np.atleast_1d(one.right if reading.is_left else 0.0)
+        lowest = np.fmin.reduce(nearby, axis=-1)
+        never = np.isnan(lowest) | (bound.max(axis=-1) < lowest - 1e-6 * (1 + abs(lowest)))
+        if never.all():
+            return np.zeros(one.left.shape, bool)
+        always = (bound.min(axis=-1) >= nearby.max(axis=-1)) & (reading.measure(one).max(axis=-1) <= lowest)
+        trivial = np.full(one.left.shape, (always & np.isfinite(nearby).all(axis=-1))[..., None])
+        for row in map(tuple, np.argwhere(~never & ~trivial[..., 0])):
+            part = replace(one, left=one.left[row], right=np.broadcast_to(one.right, one.left.shape)[row])
+            trivial[row] = reading.is_trivial(part, np.interp(run.played, self._played, ceiling[row]))
+        return trivial
 
     # Which comparisons are regret bounds
 
@@ -303,7 +313,7 @@ def _keyed(comparisons: list[Comparison]) -> dict[Key, Comparison]:
 
 def _may_bound_regret(one: Comparison) -> bool:
     """Whether it is an inequality over episodes, steps or states. A regret has no axis of actions."""
-    return one.relation in _BOUNDS and not one.at_start and one.left.ndim <= 3
+    return one.relation in INEQUALITIES and not one.at_start and one.left.ndim <= 3
 
 
 def _close(one: Any, other: Any) -> np.ndarray:

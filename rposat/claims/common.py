@@ -26,8 +26,9 @@ from typing import Any
 import numpy as np
 
 from rposat.claims.claim import Claim, Spec, Wording, claim, either_unit
-from rposat.claims.comparison import Comparison, at_most, equal, in_range, positive, sum_over
+from rposat.claims.comparison import Comparison, at_most, both, equal, in_range, positive, sum_over
 from rposat.claims.evidence import Evidence
+from rposat.claims.guard import read_only
 from rposat.claims.kernels import Sums, Support, Tested, sum_actions, sum_costs, sum_successors
 from rposat.claims.learning import LEARNING
 from rposat.trace.settings import KNOWN_REWARDS, STATIONARY
@@ -80,7 +81,7 @@ def _prepared(run: Evidence, name: str, rows: int, outcomes: int, steps: int) ->
 def _in_each_row(run: Evidence, tested: Tested, part: str, random: Any = True, **place: Any) -> Comparison:
     logarithm = _logarithm(run)
     allowed = radius(tested.variance, logarithm) / tested.visits
-    exercised = random & (tested.variance >= 1) & (allowed < 0.5)
+    exercised = both((tested.variance >= 1) & (allowed < 0.5), random)
     return at_most(
         np.abs(tested.excess) / tested.visits,
         allowed,
@@ -101,7 +102,7 @@ def _over_all_steps(run: Evidence, terms: np.ndarray, part: str, random: Any = T
     (excess, variance), steps = run.running_sum(part, terms), run.H * run.played
     logarithm = _logarithm(run)
     allowed = radius(variance, logarithm) / steps
-    exercised = random & (variance >= 1) & (allowed < 0.5)
+    exercised = both((variance >= 1) & (allowed < 0.5), random)
     return at_most(
         np.abs(excess) / steps,
         allowed,
@@ -168,9 +169,9 @@ def successor_draws(run: Evidence) -> Iterator[Comparison]:
     yield _over_all_steps(run, tested.likeliest, "the gap in how often the likeliest successor comes")
     if len(starts := np.flatnonzero(start)) > 1:
         # The start is the successor of one cell, which every episode visits.
-        before = Support(np.array([0, len(starts)], np.uint64), starts.astype(np.uint32), start[starts], 0)
+        before = Support.of([0, len(starts)], starts, start[starts], 0)
         sums, first = _prepared(run, "start draws", 1, len(starts), 1)
-        sum_successors(before, 1, np.zeros((1, run.B), np.int64), run.states[:1], sums, first)
+        sum_successors(before, 1, read_only(np.zeros((1, run.B), np.int64)), run.states[:1], sums, first)
         yield _in_each_row(run, first, _START_GAP, axes="", next_states=first.outcome)
 
 

@@ -57,6 +57,16 @@ def sum_over(array: np.ndarray, axis: int) -> np.ndarray:
     return array.cumsum(axis=axis).take(-1, axis=axis)
 
 
+def both(mask: np.ndarray, other: np.ndarray | bool) -> np.ndarray:
+    """Return mask & other. NumPy is ten times slower at this if `other` repeats along the episodes."""
+    return mask & np.full(mask.shape, other, bool)
+
+
+def among(mask: np.ndarray, condition: Callable[[], np.ndarray]) -> np.ndarray:
+    """Return mask & condition(). If the mask is empty, the condition is not computed."""
+    return mask & condition() if mask.any() else mask
+
+
 Payoff = Literal["value", "cost"]
 Detail = Callable[[tuple[int, ...]], str]
 
@@ -67,6 +77,9 @@ class Relation(IntEnum):
     BETWEEN = 2
     INSIDE = 3
     POSITIVE = 4
+
+
+INEQUALITIES = (Relation.AT_MOST, Relation.BETWEEN)
 
 
 @dataclass(slots=True)  # not frozen, which would triple the cost of making one

@@ -8,7 +8,7 @@ than 0 does, so that view judges the agent as if it had reported 0.
 """
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,7 +16,8 @@ import numpy as np
 from rposat.claims.comparison import Tolerance, sum_over
 from rposat.claims.guard import piece, read_only, refuse_assignment, shared
 from rposat.claims.history import Deviations, Estimates, Grid, History, at_every_cell, at_visits, deviations
-from rposat.claims.kernels import accumulate, average, back_up, evaluate_policies, recur_at_visits, sum_along
+from rposat.claims.kernels import accumulate, average, back_up, gather, recur_at_visits
+from rposat.compiled import aligned_empty
 from rposat.errors import InputError
 from rposat.mdp.parts import entry_rows
 from rposat.trace import Block, episodes_per_block
@@ -24,7 +25,8 @@ from rposat.trace.reported import AXES, VALUES
 
 # An agent may report an array of its own under one of these names, which then takes the checker's place.
 _REPLACEABLE = ("transitions", "transition_counts")
-_MOST_DENSE_ENTRIES = 2**26
+_MOST_DENSE_ENTRIES = 80_000_000
+_NO_POLICY = read_only(np.empty((0, 0, 0, 0)))
 
 
 class Evidence:
@@ -80,9 +82,12 @@ class Evidence:
         has_places = array.shape[:-1] in (self.policy.shape[:3], self.policy.shape[:2])
         if not (has_places and array.shape[-1] in (1, self.B)):
             raise ValueError(f"visited takes [H,S,A,B] or [H,S,B], and this has shape {list(array.shape)}.")
-        if array.shape[-1] != self.B:
-            return array.take(self._visited_cells if array.ndim == 4 else self._visited_states)
-        return array.take(self._cell_index if array.ndim == 4 else self._state_index)
+        rows = self.visits.cells if array.ndim == 4 else self._visited_states
+        if array.dtype != np.float64:
+            return array.take(rows if array.shape[-1] == 1 else rows * self.B + np.arange(self.B))
+        out, table = np.empty(rows.shape), _for_kernels(array).reshape(-1, array.shape[-1])
+        gather(table, read_only(rows), out)
+        return out
 
     def running_sum(self, name: str, terms: np.ndarray) -> np.ndarray:
         """The sum of `terms` […,B] over the episodes so far. `name` keeps it apart from other sums."""
@@ -122,9 +127,18 @@ class Evidence:
 
     def sum_under_optimal_policy(self, terms: np.ndarray) -> np.ndarray:
         """E_{π*}[Σ_{j≥h} terms_j(s_j) | s_h = s] of a state array."""
-        sums = np.array(np.broadcast_to(terms, self._state_shape), np.float64, order="C")
-        sum_along(self.support, self.truth.optimal_action, self.A, sums)
-        return sums
+        cost = _for_kernels(_distinct_episodes(np.broadcast_to(terms, self._state_shape)))
+        sums = aligned_empty(*cost.shape)
+        pairs, as_cells = self.truth.optimal_pairs, sums[:, :, None]
+        back_up(self.support, pairs, cost[:, :, None], read_only(sums), _NO_POLICY, as_cells, sums)
+        return self._for_each_episode(sums)
+
+    def evaluate_policy(self, cost: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Q^{π^k} and V^{π^k} under a cell array of costs, whose last axis may have length 1."""
+        policy = _distinct_episodes(self.policy) if cost.shape[-1] == 1 else self.policy
+        q, v = aligned_empty(*policy.shape), aligned_empty(self.H, self.S, policy.shape[-1])
+        back_up(self.support, self.truth.pairs, _for_kernels(cost), read_only(v), _for_kernels(policy), q, v)
+        return self._for_each_episode(q), self._for_each_episode(v)
 
     def at_optimal_action(self, array: np.ndarray) -> np.ndarray:
         """A cell array at π*: a state array."""
@@ -136,13 +150,25 @@ class Evidence:
     @piece
     def bonus(self) -> np.ndarray:
         """b^k as reported, and H where the count is 0."""
-        assert self.block.bonus is not None
-        return self.block.bonus if self.counted is True else np.where(self.counted, self.block.bonus, self.H)
+        bonus, unseen = self.block.bonus, self._unseen
+        assert bonus is not None
+        if self.counted is True or (np.asarray(self.counted)[unseen] | (bonus[unseen] == self.H)).all():
+            return bonus
+        return np.where(self.counted, bonus, self.H)
 
     @piece
     def counted(self) -> np.ndarray | bool:
         """Where the count behind Q^k is above 0; just True once that is everywhere."""
-        return bool(self.history.ledger.counts.visits.all()) or self.n > 0
+        if not self._unseen.any():
+            return True
+        counted = np.ones(self.policy.shape, bool)
+        counted[self._unseen] = self.n[self._unseen] > 0
+        return counted
+
+    @property
+    def _unseen(self) -> np.ndarray:
+        """[H,S,A]: the cells that had no visit before this block."""
+        return self.history.ledger.counts.visits.reshape(self.H, self.S, self.A) == 0
 
     @piece
     def q_positive(self) -> np.ndarray:
@@ -262,27 +288,11 @@ class Evidence:
 
     @piece
     def _policy_values(self) -> tuple[np.ndarray, np.ndarray]:
-        q, v = np.empty(self.policy.shape), np.empty(self._state_shape)
-        evaluate_policies(self.support, self.truth.cost, self.policy, q, v)
-        return q, v
+        return self.evaluate_policy(self.truth.cost)
 
-    # These indices are no pieces, because NumPy would copy a read-only one each time that it is used.
-
-    @cached_property
-    def _visited_cells(self) -> np.ndarray:
-        return self.visits.cells.copy()
-
-    @cached_property
+    @piece
     def _visited_states(self) -> np.ndarray:
         return np.arange(self.H)[:, None] * self.S + self.states[:-1]
-
-    @cached_property
-    def _state_index(self) -> np.ndarray:
-        return self._visited_states * self.B + np.arange(self.B)
-
-    @cached_property
-    def _cell_index(self) -> np.ndarray:
-        return self.visits.cells * self.B + np.arange(self.B)
 
     @property
     def _state_shape(self) -> tuple[int, int, int]:
@@ -314,9 +324,19 @@ class Evidence:
             )
 
     def _back_up(self, cost: np.ndarray, values: np.ndarray) -> np.ndarray:
-        out = np.empty(self.policy.shape)
-        back_up(self.support, read_only(cost), _for_kernels(values), out)
-        return out
+        values = _for_kernels(_distinct_episodes(values))
+        q = aligned_empty(self.H, self.S, self.A, values.shape[-1])
+        back_up(self.support, self.truth.pairs, read_only(cost), values, _NO_POLICY, q, np.empty((0, 0, 0)))
+        return self._for_each_episode(q)
+
+    def _for_each_episode(self, array: np.ndarray) -> np.ndarray:
+        return array if array.shape[-1] == self.B else np.full((*array.shape[:-1], self.B), array)
+
+
+def _distinct_episodes(array: np.ndarray) -> np.ndarray:
+    """Return only the first episode of `array` […,B] if all are equal, as they are until Q leaves 0."""
+    first = array[..., :1]
+    return first if (array[..., -1:] == first).all() and (array == first).all() else array
 
 
 def _for_kernels(array: np.ndarray) -> np.ndarray:

@@ -15,8 +15,7 @@ from rposat.claims.kernels import (
     Support,
     Visits,
     add_visits,
-    group_by_cell,
-    locate_successors,
+    locate_visits,
     measure_deviations,
     visited_estimates,
 )
@@ -37,17 +36,17 @@ class Truth:
         table, solution = mdp.successors, solve(mdp)
         S, A, H = mdp.states, mdp.actions, mdp.horizon
         self.mdp = mdp
-        self.support = Support(
-            table.offsets.astype(np.uint64),
-            table.targets.astype(np.uint32),
-            table.probabilities.copy(),
-            S * A if table.layers > 1 else 0,
+        self.support = Support.of(
+            table.offsets, table.targets, table.probabilities, S * A if table.layers > 1 else 0
         )
         self.cost = np.array(mdp.costs, order="C")[..., None]
         self.q_star = np.array(solution.q)[..., None]
         self.v_star_padded = np.array(solution.v)  # [H+1,S]
         self.v_star = self.v_star_padded[:H, :, None]
         self.optimal_action = np.array(solution.policy, np.int64)  # [H,S]
+        # The number s·A + a of every pair [H,S,A], and of those that π* plays [H,S,1].
+        self.pairs = read_only(np.tile(np.arange(S * A).reshape(S, A), (H, 1, 1)))
+        self.optimal_pairs = read_only((np.arange(S) * A + self.optimal_action)[..., None])
         self.random_cost = (self.cost > 0) & (self.cost < 1) & (mdp.noise == "bernoulli")
         self.random = self.random_cost.copy()
         branches = np.diff(table.offsets).reshape(-1, S, A, 1) > 1
@@ -78,14 +77,12 @@ class Ledger:
 
     def locate(self, block: Block) -> Visits:
         H, S, A = self.shape
-        h, s, a, y = np.arange(H)[:, None], block.states[:-1], block.actions, block.states[1:]
-        cells = (h * S + s) * A + a
-        places = np.empty_like(cells)
-        if not locate_successors(self.support, S * A, cells, y, places):
-            places = self._admit(h, s, a, y)
+        cells, places, states = np.empty_like(block.actions), np.empty_like(block.actions), block.states
         times, first_time = np.empty(cells.size, np.uint64), np.zeros(H * S * A + 1, np.uint64)
-        group_by_cell(cells, times, first_time)
-        return Visits(cells, places, block.costs, times, first_time)
+        visits = Visits(cells, places, block.costs, times, first_time)
+        if not locate_visits(self.support, S, A, states, block.actions, visits):
+            places[...] = self._admit(np.arange(H)[:, None], states[:-1], block.actions, states[1:])
+        return visits
 
     def advance(self, visits: Visits) -> None:
         add_visits(self.counts, visits.cells, visits.places, visits.costs)
@@ -103,12 +100,8 @@ class Ledger:
             return found
         before = np.searchsorted(known, missing)
         known = np.insert(known, before, missing)
-        self.support = Support(
-            np.searchsorted(known, rows * S).astype(np.uint64),
-            (known % S).astype(np.uint32),
-            np.insert(probabilities, before, 0.0),
-            rows_per_step,
-        )
+        probabilities = np.insert(probabilities, before, 0.0)
+        self.support = Support.of(np.searchsorted(known, rows * S), known % S, probabilities, rows_per_step)
         transitions = np.ascontiguousarray(np.insert(self.counts.transitions, before, 0, axis=1))
         self.counts = self.counts._replace(transitions=transitions)
         return np.searchsorted(known, wanted)
@@ -185,9 +178,12 @@ def deviations(model: Estimates) -> Deviations:
         read_only(np.ascontiguousarray(array).reshape(-1, W, B))
         for array in (model.p_bar, model.p, model.v_star_next)
     )
-    out = np.empty((len(Deviations._fields), len(p), B))
+    out = np.zeros((len(Deviations._fields), len(p), B))
+    found = Deviations(*out.reshape(-1, *cells, B))
+    found.least_p.fill(1)
     measure_deviations(p_bar, p, v_star, np.empty(B), out)
-    return Deviations(*out.reshape(-1, *cells, B))
+    np.abs(found.v_star_error, out=found.v_star_error)
+    return found
 
 
 def at_visits(truth: Truth, support: Support, counts: Counts, visits: Visits) -> Estimates:

@@ -94,7 +94,7 @@ def imagine(
 
     (H, S, A, _), B = truth.cost.shape, len(played)
     remaining = np.arange(H, -1.0, -1)
-    losses = np.full(H, scenario.loss)
+    losses = np.full(H, scenario.loss, np.float64)
     if scenario.at_once is not None:
         losses = losses * remaining[:H] * (np.arange(H) == scenario.at_once)
     v_star = (0 if own_model else 1) * truth.v_star_padded + scenario.shift * remaining[:, None]

@@ -8,10 +8,12 @@ import builtins
 import io
 import pickle
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, FunctionType, ModuleType
 from typing import Any, Self
+
+from rposat.compiled import names_in
 
 # These libraries only compute, apart from their functions in _ACTING.
 _COMPUTING = {
@@ -126,7 +128,7 @@ class _Copier:
                 new_cell.cell_contents = (
                     cell.cell_contents if new_cell is cell else self.copy(cell.cell_contents)
                 )
-        for name in {*_names_in(old.__code__)} & (old.__globals__.keys() - names.keys()):
+        for name in {*names_in(old.__code__)} & (old.__globals__.keys() - names.keys()):
             names[name] = self.copy(old.__globals__[name])
         return new
 
@@ -149,10 +151,3 @@ def _package_of(value: Any) -> str:
     else:
         name = getattr(value, "__module__", None) if callable(value) else None
     return (name if isinstance(name, str) else type(value).__module__).partition(".")[0].strip("_")
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _names_in(inner)

@@ -3,10 +3,11 @@
 The episode axis is last, so that the innermost loop runs over episodes and is vectorised.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from rposat.claims.guard import read_only
 from rposat.compiled import inlined, kernel
 
 
@@ -17,6 +18,16 @@ class Support(NamedTuple):
     targets: np.ndarray
     probabilities: np.ndarray
     rows_per_step: int  # 0 if every step shares one table
+
+    @classmethod
+    def of(cls, offsets: Any, targets: Any, probabilities: Any, rows_per_step: int) -> "Support":
+        """Copy the lists into the one type of array for which the kernels are compiled."""
+        arrays = (
+            np.array(offsets, np.uint64),
+            np.array(targets, np.uint32),
+            np.array(probabilities, np.float64),
+        )
+        return cls(read_only(arrays[0]), read_only(arrays[1]), read_only(arrays[2]), rows_per_step)
 
 
 class Counts(NamedTuple):
@@ -44,42 +55,37 @@ class Visits(NamedTuple):
 def places_of(support: Support, h: int, pair: int) -> tuple[int, int]:
     """Where the support holds the successors of step h and pair s·A + a."""
     row = h * support.rows_per_step + pair
-    return support.offsets[row], support.offsets[row + 1]
+    return support.offsets[np.uint64(row)], support.offsets[np.uint64(row + 1)]
 
 
 @kernel
-def locate_successors(
-    support: Support, pairs: int, cells: np.ndarray, successors: np.ndarray, out: np.ndarray
+def locate_visits(
+    support: Support, S: int, A: int, states: np.ndarray, actions: np.ndarray, out: Visits
 ) -> bool:
-    """Find each step's transition in the support. False if one is not there."""
-    H, B = cells.shape
-    all_found = True
+    """Fill `out` but for its costs, with `first_time` given as zeros. False if a transition is missing."""
+    H, B = actions.shape
+    first_time, one, all_found = out.first_time, np.uint64(1), True
     for h in range(H):
         for t in range(B):
-            begin, end = places_of(support, h, cells[h, t] - h * pairs)
-            smaller, found = 0, False
-            for j in range(begin, end):
-                smaller += support.targets[j] < successors[h, t]
-                found |= support.targets[j] == successors[h, t]
-            out[h, t] = np.int64(begin) + smaller
-            all_found &= found
-    return all_found
-
-
-@kernel
-def group_by_cell(cells: np.ndarray, times: np.ndarray, first_time: np.ndarray) -> None:
-    """A counting sort of the steps by cell. `first_time` comes in as zeros."""
-    H, B = cells.shape
-    one = np.uint64(1)
-    for h in range(H):
-        for t in range(B):
-            first_time[cells[h, t]] += one
+            pair, successor = states[h, t] * A + actions[h, t], states[h + 1, t]
+            begin, end = places_of(support, h, pair)
+            place, left = np.uint64(begin), np.uint64(end - begin)
+            while left > one:  # a binary search, in a form that needs no branch
+                half = left >> one
+                place += half if support.targets[place + half] <= successor else np.uint64(0)
+                left -= half
+            all_found &= support.targets[place] == successor
+            out.cells[h, t], out.places[h, t] = h * S * A + pair, place
+            first_time[np.uint64(h * S * A + pair)] += one
+    # A counting sort of the steps by cell.
     for cell in range(1, len(first_time)):
         first_time[cell] += first_time[cell - 1]
     for h in range(H):
         for t in range(B - 1, -1, -1):
-            first_time[cells[h, t]] -= one
-            times[first_time[cells[h, t]]] = t
+            visited = np.uint64(out.cells[h, t])
+            first_time[visited] -= one
+            out.times[first_time[visited]] = t
+    return all_found
 
 
 @kernel
@@ -146,6 +152,16 @@ def recur_at_visits(
 
 
 @kernel
+def gather(table: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """out [H,B] = the entry of `table` [rows, B or 1] in each of these `rows` [H,B], and in that episode."""
+    H, B = rows.shape
+    stride = np.uint64(table.shape[1] == B)
+    for h in range(H):
+        for t in range(B):
+            out[h, t] = table[np.uint64(rows[h, t]), np.uint64(t) * stride]
+
+
+@kernel
 def accumulate(terms: np.ndarray, totals: np.ndarray, out: np.ndarray) -> None:
     """Running sums of terms [rows,B], one term at a time so that blocks do not matter. Advances `totals`."""
     for row in range(len(terms)):
@@ -157,28 +173,15 @@ def accumulate(terms: np.ndarray, totals: np.ndarray, out: np.ndarray) -> None:
 
 
 @inlined
-def add_next(support: Support, h: int, pair: int, values: np.ndarray, out: np.ndarray) -> None:
-    """out [B] += P_h(·|pair)·values[h+1], where values is [H,S,B] and 0 after the last step."""
-    if h + 1 == len(values):
-        return
-    begin, end = places_of(support, h, pair)
-    p, y, v = support.probabilities[begin:end], support.targets[begin:end], values[h + 1]
-    grouped = len(p) - len(p) % 4
-    for j in range(0, grouped, 4):  # four successors for one pass over `out`
-        p0, p1, p2, p3 = p[j], p[j + 1], p[j + 2], p[j + 3]
-        v0, v1, v2, v3 = v[y[j]], v[y[j + 1]], v[y[j + 2]], v[y[j + 3]]
-        for t in range(len(out)):
-            out[t] += (p0 * v0[t] + p1 * v1[t]) + (p2 * v2[t] + p3 * v3[t])
-    for j in range(grouped, len(p)):
-        p0, v0 = p[j], v[y[j]]
-        for t in range(len(out)):
-            out[t] += p0 * v0[t]
-
-
-@inlined
 def fill(out: np.ndarray, value: float) -> None:
     for t in range(len(out)):
         out[t] = value
+
+
+@inlined
+def add_multiple(out: np.ndarray, factor: float, terms: np.ndarray) -> None:
+    for t in range(len(out)):
+        out[t] += factor * terms[t]
 
 
 @inlined
@@ -186,20 +189,53 @@ def average_into(q: np.ndarray, policy: np.ndarray, out: np.ndarray) -> None:
     """out [B] = ⟨q, policy⟩, both [A,B]."""
     fill(out, 0.0)
     for a in range(len(q)):
-        q_row, policy_row = q[a], policy[a]
         for t in range(len(out)):
-            out[t] += q_row[t] * policy_row[t]
+            out[t] += q[a, t] * policy[a, t]
 
 
 @kernel
-def back_up(support: Support, cost: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
-    """out [H,S,A,B] = cost [H,S,A,1] + P_h·values_{h+1}."""
-    H, S, A, _ = out.shape
-    for h in range(H):
+def back_up(
+    support: Support,
+    pairs: np.ndarray,
+    cost: np.ndarray,
+    v: np.ndarray,
+    policy: np.ndarray,
+    q: np.ndarray,
+    averages: np.ndarray,
+) -> None:
+    """The Bellman equation (3), from the last step back: q = cost + P_h·v_{h+1}, and averages = ⟨q, policy⟩.
+
+    `q` is [H,S,A,B], and `pairs` [H,S,A] has the number s·A + a of each of its rows. The last axis of `cost`
+    may have length 1. With an empty `policy` nothing is averaged. `v` [H,S,B] may be a view of either result.
+    """
+    H, S, A, B = q.shape
+    p, y = support.probabilities, support.targets
+    for h in range(H - 1, -1, -1):
         for s in range(S):
             for a in range(A):
-                fill(out[h, s, a], cost[h, s, a, 0])
-                add_next(support, h, s * A + a, values, out[h, s, a])
+                out, own = q[h, s, a], cost[h, s, a]
+                if len(own) == B:
+                    for t in range(B):
+                        out[t] = own[t]
+                else:
+                    fill(out, own[0])
+                begin, stop = places_of(support, h, pairs[h, s, a])
+                j, end = np.int64(begin), np.int64(stop if h + 1 < H else begin)
+                while j + 4 <= end:  # four successors for one pass over `out`
+                    p0, p1, p2, p3 = p[j], p[j + 1], p[j + 2], p[j + 3]
+                    v0, v1, v2, v3 = (
+                        v[h + 1, y[j]],
+                        v[h + 1, y[j + 1]],
+                        v[h + 1, y[j + 2]],
+                        v[h + 1, y[j + 3]],
+                    )
+                    for t in range(B):
+                        out[t] += (p0 * v0[t] + p1 * v1[t]) + (p2 * v2[t] + p3 * v3[t])
+                    j += 4
+                for rest in range(j, end):
+                    add_multiple(out, p[rest], v[h + 1, y[rest]])
+            if len(policy):
+                average_into(q[h, s], policy[h, s], averages[h, s])
 
 
 @kernel
@@ -208,29 +244,6 @@ def average(q: np.ndarray, policy: np.ndarray, out: np.ndarray) -> None:
     for h in range(q.shape[0]):
         for s in range(q.shape[1]):
             average_into(q[h, s], policy[h, s], out[h, s])
-
-
-@kernel
-def evaluate_policies(
-    support: Support, cost: np.ndarray, policy: np.ndarray, q: np.ndarray, v: np.ndarray
-) -> None:
-    """Q^π and V^π of each episode's policy, by the Bellman equation (3)."""
-    H, S, A, _ = policy.shape
-    for h in range(H - 1, -1, -1):
-        for s in range(S):
-            for a in range(A):
-                fill(q[h, s, a], cost[h, s, a, 0])
-                add_next(support, h, s * A + a, v, q[h, s, a])
-            average_into(q[h, s], policy[h, s], v[h, s])
-
-
-@kernel
-def sum_along(support: Support, action: np.ndarray, A: int, terms: np.ndarray) -> None:
-    """Replace terms [H,S,B] by E[Σ_{j≥h} terms_j(s_j) | s_h = s] under the policy `action` [H,S]."""
-    H, S, _ = terms.shape
-    for h in range(H - 2, -1, -1):
-        for s in range(S):
-            add_next(support, h, s * A + action[h, s], terms, terms[h, s])
 
 
 @kernel
@@ -252,7 +265,10 @@ def sum_at_visits(
 def measure_deviations(
     p_bar: np.ndarray, p: np.ndarray, values: np.ndarray, mean: np.ndarray, out: np.ndarray
 ) -> None:
-    """From [rows,W,B] over successors, fill out [5,rows,B] as in `Deviations`. `mean` [B] is scratch."""
+    """From [rows,W,B] over successors, fill out [5,rows,B] as in `Deviations`. `mean` [B] is scratch.
+
+    `out` comes in as zeros, but for ones as the least probabilities. The error is left with its sign.
+    """
     rows, W, B = p.shape
     for row in range(rows):
         distance, least, error, spread, variance = (
@@ -262,9 +278,7 @@ def measure_deviations(
             out[3, row],
             out[4, row],
         )
-        for array in (mean, distance, error, spread, variance):
-            fill(array, 0.0)
-        fill(least, 1.0)
+        fill(mean, 0.0)
         for j in range(W):
             true, seen, value = p[row, j], p_bar[row, j], values[row, j]
             for t in range(B):
@@ -278,8 +292,6 @@ def measure_deviations(
                 error[t] += seen[t] * centred
                 variance[t] += true[t] * centred * centred
                 spread[t] = abs(centred) if (true[t] > 0) & (abs(centred) > spread[t]) else spread[t]
-        for t in range(B):
-            error[t] = abs(error[t])
 
 
 class Sums(NamedTuple):

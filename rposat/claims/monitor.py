@@ -19,7 +19,7 @@ import numpy as np
 from rposat.claims.catalogue import Catalogue
 from rposat.claims.ceilings import UNBREAKABLE, Ceilings, Trivial
 from rposat.claims.claim import OWN_CONDITION, Claim, worded
-from rposat.claims.comparison import Comparison, Relation, extreme
+from rposat.claims.comparison import INEQUALITIES, Comparison, Relation, extreme
 from rposat.claims.evidence import Evidence
 from rposat.claims.guard import Guard, forget_pieces, wants_writeable
 from rposat.claims.history import History
@@ -81,9 +81,6 @@ def _is_unreachable(run: Evidence, h: int, s: int) -> bool:
     return not mdp.start[leading].any()
 
 
-_BOUNDS = (Relation.AT_MOST, Relation.BETWEEN)
-
-
 class Score:
     def __init__(self, claim: Claim) -> None:
         self.claim = claim
@@ -141,7 +138,7 @@ class Score:
     def _note_details(self, comparison: Comparison, judged: int) -> None:
         episodes = comparison.left.shape[-1]
         self.places += comparison.left.size // episodes * min(judged, episodes)
-        self.exact &= comparison.relation not in _BOUNDS
+        self.exact &= comparison.relation not in INEQUALITIES
         for name, mask in comparison.branches.items():
             self.branches[name] += int(np.count_nonzero(mask[..., :judged]))
         for name, figure in comparison.figures.items():
@@ -150,7 +147,7 @@ class Score:
                 self.figures[name] = float(so_far.max(initial=self.figures.get(name, -np.inf)))
             elif (least := float(so_far.min(initial=self.figures.get(name, np.inf)))) < np.inf:
                 self.figures[name] = least
-        self.excused = bool(np.ravel(comparison.excused)[-1])
+        self.excused = bool(np.asarray(comparison.excused).flat[-1])
 
     def result(self, history: History, after_failure_event: bool | None, advise: bool) -> ClaimResult:
         claim, reason, where, trivial = self.claim, None, "", None
@@ -276,7 +273,7 @@ def reuse_freed_memory() -> None:
 # It is shown each block's evidence and each claim's comparisons, before the history moves on.
 Watcher = Callable[[Any, dict[str, list[Comparison]]], None]
 # The largest array that the guard copies for pure claims, so that a large MDP needs no more memory.
-_MOST_SAVED_BYTES = 2**21
+_MOST_SAVED_BYTES = 2**21 + 64  # with the padding that aligns an array
 
 
 class Monitor:

@@ -11,20 +11,25 @@ from rposat.compiled import inlined, kernel
 
 # The values of comparison.Relation, as plain numbers for compiled code.
 AT_MOST, EQUAL, BETWEEN, INSIDE, POSITIVE = range(5)
+# For each of the first four, three multiples of the right side. With a table, one loop serves every relation.
+_SHARES = np.array(
+    [
+        [0, 0, 1],  # left ≤ right
+        [1, 0, 0],  # |left − right| ≤ 0
+        [0.5, 0, 0.5],  # |left − right/2| ≤ right/2
+        [0.5, 0.5, 0],  # |left − right/2| − right/2 ≤ 0
+    ]
+)
 
 
 @inlined
 def used_and_allowed(relation: int, left: float, right: float, tolerance: float) -> tuple[float, float]:
     """The comparison holds if used ≤ allowed, and its usage is their ratio."""
-    if relation == AT_MOST:
-        return left, right + tolerance
-    if relation == EQUAL:
-        return abs(left - right), tolerance
-    if relation == BETWEEN:
-        return abs(left - right / 2), right / 2 + tolerance
-    if relation == INSIDE:
-        return abs(left - right / 2) - right / 2, tolerance
-    return (0.0 if left > 0 else np.inf), 1.0
+    if relation == POSITIVE:
+        return (0.0 if left > 0 else np.inf), 1.0
+    centre, forgiven, room = _SHARES[relation, 0], _SHARES[relation, 1], _SHARES[relation, 2]
+    used = left if relation == AT_MOST else abs(left - centre * right) - forgiven * right
+    return used, room * right + tolerance
 
 
 @inlined
@@ -71,55 +76,6 @@ def tally(
 _JUST_UNDER = 1 - 2.0**-50
 
 
-@inlined
-def is_clear(used: float, allowed: float, share: float) -> bool:
-    return (used - share * allowed <= 0) & (allowed > 0)
-
-
-@inlined
-def screen_rows(
-    relation: int,
-    sides: tuple[np.ndarray, np.ndarray],
-    masks: tuple[np.ndarray, np.ndarray],
-    tolerances: tuple[np.ndarray, np.ndarray],
-    record: float,
-) -> tuple[int, int, float]:
-    (left, right), (exercised, where), (relative, least_size) = sides, masks, tolerances
-    rows, B = left.shape
-    right_run, exercised_run, where_run = rows // len(right), rows // len(exercised), rows // len(where)
-    least_tolerance = relative[0] * least_size[0]  # tolerances only grow with the episode
-    total, violated = 0, 0
-    i, j, k = 0, 0, 0
-    for row in range(rows):
-        i, j, k = (
-            i + (row == (i + 1) * right_run),
-            j + (row == (j + 1) * exercised_run),
-            k + (row == (k + 1) * where_run),
-        )
-        x, y, could_fail, applies = left[row], right[i], exercised[j], where[k]
-        count, doubtful, share = np.uint32(0), 0, record * _JUST_UNDER
-        for t in range(B):
-            count = np.uint32(count + (applies[t] & could_fail[t]))
-        for t in range(B):  # the masks would triple the time of this loop, and seldom matter
-            used, allowed = used_and_allowed(relation, x[t], y[t], least_tolerance)
-            doubtful += not is_clear(used, allowed, min(share, 1.0))
-        if doubtful:
-            doubtful = 0
-            for t in range(B):
-                used, allowed = used_and_allowed(relation, x[t], y[t], least_tolerance)
-                doubtful += applies[t] & (not is_clear(used, allowed, share if could_fail[t] else 1.0))
-        if doubtful:
-            count = np.uint32(0)
-            for t in range(B):
-                tolerance = relative[t] * max(least_size[t], abs(y[t]))
-                counts, fails, usage = judge_place(relation, x[t], y[t], tolerance, could_fail[t], applies[t])
-                count = np.uint32(count + counts)
-                violated += fails
-                record = usage if usage > record else record
-        total += int(count)
-    return total, violated, record
-
-
 @kernel
 def screen(
     relation: int,
@@ -136,17 +92,35 @@ def screen(
     Every place is compared, first without a division. Only a row in which one may be violated or beat the
     record is judged in full. So once the record is above 1, not every violated place is counted as such.
     """
-    sides, masks, tolerances = (left, right), (exercised, where), (relative, least_size)
-    # A constant relation gives each its own loop, free of branches, which the compiler vectorises.
-    if relation == AT_MOST:
-        return screen_rows(AT_MOST, sides, masks, tolerances, record)
-    if relation == EQUAL:
-        return screen_rows(EQUAL, sides, masks, tolerances, record)
-    if relation == BETWEEN:
-        return screen_rows(BETWEEN, sides, masks, tolerances, record)
-    if relation == INSIDE:
-        return screen_rows(INSIDE, sides, masks, tolerances, record)
-    return screen_rows(POSITIVE, sides, masks, tolerances, record)
+    rows, B = left.shape
+    right_run, exercised_run, where_run = rows // len(right), rows // len(exercised), rows // len(where)
+    least_tolerance = relative[0] * least_size[0]  # tolerances only grow with the episode
+    total, violated = 0, 0
+    i, j, k = 0, 0, 0  # the rows of the other three, found with no division
+    for row in range(rows):
+        i += row == (i + 1) * right_run
+        j += row == (j + 1) * exercised_run
+        k += row == (k + 1) * where_run
+        x, y, could_fail, applies = left[row], right[i], exercised[j], where[k]
+        count, clear, share = np.uint32(0), True, record * _JUST_UNDER
+        for t in range(B):
+            count = np.uint32(count + (applies[t] & could_fail[t]))
+        for t in range(B):
+            used, allowed = used_and_allowed(relation, x[t], y[t], least_tolerance)
+            limit = share * allowed if could_fail[t] else allowed
+            clear &= (not applies[t]) | ((used - limit <= 0) & (allowed > 0))
+        if not clear:
+            # Floats that are not negative have the order of their bits, and a maximum of integers vectorises.
+            count, worst = np.uint32(0), np.float64(record).view(np.int64)
+            for t in range(B):
+                tolerance = relative[t] * max(least_size[t], abs(y[t]))
+                counts, fails, usage = judge_place(relation, x[t], y[t], tolerance, could_fail[t], applies[t])
+                count = np.uint32(count + counts)
+                violated += fails
+                worst = max(worst, np.float64(usage if usage > 0 else 0.0).view(np.int64))
+            record = np.int64(worst).view(np.float64)
+        total += int(count)
+    return total, violated, record
 
 
 _NUMBER, _FLAG = np.dtype(np.float64), np.dtype(np.bool_)

@@ -19,7 +19,7 @@ from rposat.files import located
 # no longer fit the processor's cache.
 _ARRAY_BYTES = 2**21
 # A compiled loop over very few episodes is slow, so a large MDP gets larger blocks if memory allows.
-_FEWEST_EPISODES = 112
+_FEWEST_EPISODES = 128
 _LARGEST_ARRAY_BYTES = 2**24
 
 
@@ -94,7 +94,8 @@ def episodes_per_block(numbers_per_episode: int) -> int:
     """Return how many episodes fit the byte budget, if the largest array holds this many numbers for each."""
     size = 8 * numbers_per_episode
     episodes = max(_ARRAY_BYTES // size, min(_FEWEST_EPISODES, _LARGEST_ARRAY_BYTES // size), 1)
-    return episodes if episodes < 16 else episodes // 16 * 16  # what a vectorised loop takes in one turn
+    # A vectorised loop takes up to 32 in one turn, and is several times slower over any that are left.
+    return episodes if episodes < 16 else max(episodes // 32 * 32, 16)
 
 
 Shape = tuple[int, ...]

@@ -14,6 +14,7 @@ import numpy as np
 from rposat.agents.agent import Player
 from rposat.agents.simplex import project_rows
 from rposat.claims.catalogue import Selection
+from rposat.claims.ceilings import FARTHEST
 from rposat.claims.claim import Claim
 from rposat.claims.common import ABOVE_ROUNDING, DRAW_CLAIMS
 from rposat.claims.comparison import DOUBLE_PRECISION, SINGLE_PRECISION
@@ -33,7 +34,6 @@ from rposat.trace import Block, episodes_per_block
 
 DATA_CLAIMS = ("counts-update", "q-learns")
 MOST_BY_DEFAULT = 5000
-FARTHEST = 10**18
 _PROBE_EPISODES = 16
 _MANY_CELLS = 10_000  # from here on, each stop takes a good part of a second
 # A stop costs about as much for each transition as this many episodes of the run do.

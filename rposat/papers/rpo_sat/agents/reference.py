@@ -72,7 +72,7 @@ def term_ii_variance_part(log_per_visit: float, variance: float) -> float:
 
 @inlined
 def term_ii_count_part(p: Parameters, n: float) -> float:
-    return sqrt(4 * p.H * p.L / (p.S * n)) + 8 * sqrt(p.S * p.H**2) * p.L / (3 * n)
+    return sqrt(4 * p.H * p.L / (p.S * n)) + 8 * sqrt(p.S * p.H * p.H) * p.L / (3 * n)
 
 
 @inlined
@@ -305,7 +305,7 @@ def improve_policy_by_kl(learner: Learner, k: int) -> None:
 @inlined
 def visited_enough(learner: Learner, visits: int, k: int) -> bool:
     """Line 18: n ≥ C₀√k, decided exactly as n² ≥ S³AH³k although both sides may pass 2⁶⁴."""
-    margin = float(visits) ** 2 - learner.c0_squared * float(k)
+    margin = float(visits) * float(visits) - learner.c0_squared * float(k)
     if abs(margin) > 2.0**62:
         return margin > 0
     # The true margin fits in 64 bits, so arithmetic that wraps around finds it.

@@ -213,7 +213,7 @@ def plan(learner: Planner) -> None:
         if learner.bernstein:
             for y in range(S):
                 squared_error = learner.value_error_numerator / max(learner.arrivals[h, y], 1)
-                learner.value_error[y] = min(squared_error, learner.H**2)
+                learner.value_error[y] = min(squared_error, learner.H * learner.H)
         for s in range(S):
             for a in range(A):
                 cell = (h * S + s) * A + a

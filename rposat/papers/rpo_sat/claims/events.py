@@ -26,7 +26,7 @@ from rposat.claims.comparison import Comparison, at_most, sum_over
 from rposat.claims.guard import shared
 from rposat.claims.history import Estimates
 from rposat.papers.rpo_sat.claims.evidence import Evidence
-from rposat.papers.rpo_sat.claims.kernels import evaluate_costs, spread_forward
+from rposat.papers.rpo_sat.claims.kernels import spread_forward
 
 FAILURE_EVENTS = tuple(f"event-f{number}" for number in range(5))
 
@@ -258,8 +258,7 @@ def event_visited_gap(run: Evidence) -> Comparison:
 
     The left side is at the visited states, and f is the value of π^k when each cell costs x.
     """
-    f, mass = np.empty(run.v.shape), state_mass(run)
-    evaluate_costs(run.support, run.policy, largest_residual(run).copy(), f)
+    (_, f), mass = run.evaluate_policy(largest_residual(run)), state_mass(run)
     phi = np.minimum(run.H, f + run.v_pi - run.truth.v_star)
     terms = [run.visited(phi), sum_over(mass * phi, axis=1), (phi * (mass > 0)).max(axis=1)]
     visited, means, largest = run.running_sum("visited gap", np.array(terms))

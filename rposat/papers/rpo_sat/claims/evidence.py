@@ -10,6 +10,7 @@ from rposat.claims import evidence
 from rposat.claims.comparison import sum_over
 from rposat.claims.guard import piece, read_only
 from rposat.claims.kernels import sum_at_visits
+from rposat.compiled import aligned_empty
 from rposat.papers.rpo_sat.bounds import Bounds
 from rposat.papers.rpo_sat.claims.kernels import (
     BonusCoefficients,
@@ -188,8 +189,10 @@ class Evidence(evidence.Evidence):
         c, S = self.constants, self.S
         coefficients = BonusCoefficients(c.beta, c.u_per_root, c.u_per_count, c.L)
         v_ref = self.v if self.block.v_ref is None else self.v_ref_before
-        values = Values(self.v, v_ref, self.drift, sum_over(self.drift, axis=1))
-        out = CellModel(*np.empty((5, *self.q.shape)))
+        values = Values(
+            self.v, v_ref, self.drift, sum_over(self.drift, axis=1), (self.v != 0).any(axis=(1, 2))
+        )
+        out = CellModel(*aligned_empty(5, *self.q.shape))
         scratch = (np.empty(S, np.int64), np.empty((3, self.B)))
         counts, lagged = self.history.ledger.counts, self.settings.lagged
         replay_model(self.support, counts, self.visits, lagged, coefficients, values, scratch, out)

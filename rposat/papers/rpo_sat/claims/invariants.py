@@ -25,8 +25,10 @@ from rposat.claims.comparison import (
     NOTICEABLE,
     SINGLE_PRECISION,
     Comparison,
+    among,
     at_most,
     between_zero_and,
+    both,
     equal,
     sum_over,
 )
@@ -115,7 +117,7 @@ IDENTITIES = (regret_decomposition, regret_split, bellman_equation)
 )
 def sandwich(run: Evidence) -> Comparison:
     """0 ≤ c + P·V^k − Q^k ≤ 2b."""
-    exercised = run.q_positive & run.truth.random
+    exercised = both(run.q_positive, run.truth.random)
     if run.block.bonus is None:  # a spec may waive the array, and the upper half with it
         backup = run.q + run.residual
         return at_most(
@@ -125,10 +127,9 @@ def sandwich(run: Evidence) -> Comparison:
             part=Wording.of("Q, against c + P·V^k,", "Q, against reward + P·V^k,"),
             payoff="value",
         )
-    below_classic = (
-        run.bonus < (1 - NOTICEABLE * SINGLE_PRECISION) * run.settings.bonus_scale * run.model.classic
-    )
-    branches = {"classic": exercised & ~below_classic, "u": exercised & below_classic}
+    just_under = (1 - NOTICEABLE * SINGLE_PRECISION) * run.settings.bonus_scale
+    below_classic = among(exercised, lambda: run.bonus < just_under * run.model.classic)
+    branches = {"classic": exercised & ~below_classic, "u": below_classic}
     return between_zero_and(run.residual, 2 * run.bonus, exercised=exercised, branches=branches)
 
 

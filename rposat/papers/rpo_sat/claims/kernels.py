@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rposat.claims.kernels import Counts, Support, Visits, add_next, average_into, fill, places_of
+from rposat.claims.kernels import Counts, Support, Visits, fill, places_of
 from rposat.compiled import inlined, kernel
 
 
@@ -38,6 +38,7 @@ class Values(NamedTuple):
     v_ref: np.ndarray  # [H,S,B]
     drift: np.ndarray  # [H,S,B]
     total_drift: np.ndarray  # [H,B]
+    has_value: np.ndarray  # [H]: whether V is ever other than 0 at this step
 
 
 class CellModel(NamedTuple):
@@ -109,7 +110,7 @@ def fill_stretch(
         visits[t], backup[t], caps[t], bonus[t], weakest[t] = n, mean_cost, cap, least, 0.0
     if h + 1 == len(values.v):
         return
-    for j in range(len(successors)):
+    for j in range(len(successors) if values.has_value[h + 1] else 0):
         if seen[j] > 0:
             share, v = seen[j] * per_visit, values.v[h + 1, successors[j]]
             for t in range(first, last):
@@ -248,11 +249,12 @@ def follow_policies(
                 square = 0.0
                 for a in range(A):
                     out[h, s, a, t] = ahead[h, s, a] if apart[h, s] else due[h, s, a, t]
-                    square += (policy[h, s, a, t] - out[h, s, a, t]) ** 2
-                apart[h, s] = square > creep**2
+                    gap = policy[h, s, a, t] - out[h, s, a, t]
+                    square += gap * gap
+                apart[h, s] = square > creep * creep
                 if apart[h, s]:
                     for a in range(A):
-                        pull = (policy[h, s, a, t] - out[h, s, a, t]) * creep / np.sqrt(square)
+                        pull = (policy[h, s, a, t] - out[h, s, a, t]) * creep / sqrt(square)
                         point[a, 0] = out[h, s, a, t] + pull - step_size[t] * q[h, s, a, t]
                     find_thresholds(point, work)
                     for a in range(A):
@@ -360,14 +362,3 @@ def spread_forward(support: Support, policy: np.ndarray, mass: np.ndarray) -> No
                     p, there = support.probabilities[j], mass[h + 1, support.targets[j]]
                     for t in range(B):
                         there[t] += p * here[t] * chosen[t]
-
-
-@kernel
-def evaluate_costs(support: Support, policy: np.ndarray, q: np.ndarray, v: np.ndarray) -> None:
-    """Q^π and V^π under costs that differ by episode. `q` [H,S,A,B] comes in as those costs."""
-    H, S, A, _ = policy.shape
-    for h in range(H - 1, -1, -1):
-        for s in range(S):
-            for a in range(A):
-                add_next(support, h, s * A + a, v, q[h, s, a])
-            average_into(q[h, s], policy[h, s], v[h, s])

@@ -26,7 +26,7 @@ import numpy as np
 from rposat.claims import common
 from rposat.claims.claim import claim, either_unit
 from rposat.claims.common import cited
-from rposat.claims.comparison import Comparison, at_most, equal
+from rposat.claims.comparison import Comparison, among, at_most, equal
 from rposat.claims.kernels import Support, sum_at_visits
 from rposat.errors import InputError
 from rposat.papers.rpo_sat.claims.evidence import Evidence
@@ -119,10 +119,10 @@ def bonus_formula(run: Evidence) -> Comparison:
     """b = min(u, β/√n), with u the sum of terms (i) to (iv)."""
     scale, model, noticeable = run.settings.bonus_scale, run.model, run.tolerance.noticeable()
     expected = model.bonus if scale == 1 else scale * model.bonus
-    exercised = run.q_positive & (expected > noticeable)
+    exercised = among(run.q_positive, lambda: expected > noticeable)
     branches = {
-        "classic": exercised & (model.bonus == model.classic),
-        "u": exercised & (model.weakest_part > noticeable / scale),
+        "classic": among(exercised, lambda: model.bonus == model.classic),
+        "u": among(exercised, lambda: model.weakest_part > noticeable / scale),
     }
     detail = partial(bonus_detail, run)
     return equal(
@@ -141,7 +141,8 @@ def bonus_formula(run: Evidence) -> Comparison:
 def q_backup(run: Evidence) -> Comparison:
     """Q = max(c̄ + P̄V − b, 0), and 0 in a cell that was never visited."""
     unclipped = run.model.backup - run.bonus
-    return equal(run.q, np.maximum(unclipped, 0, out=unclipped), exercised=run.q_positive, payoff="value")
+    expected = np.maximum(unclipped, np.zeros(run.B), out=unclipped)  # NumPy vectorises this only for arrays
+    return equal(run.q, expected, exercised=run.q_positive, payoff="value")
 
 
 v_average = cited(common.v_average, "Line 11", line=11)
@@ -173,7 +174,7 @@ def reference_update(run: Evidence) -> Iterator[Comparison]:
     """Where n_h(s) ≥ C₀√k, V^ref becomes the mean of V over the visits to s. Elsewhere it stays."""
     visits, value_sums, fires, _ = run.references
     expected = np.divide(value_sums, visits, out=run.v_ref_before.copy(), where=fires)
-    exercised = fires & (expected > run.tolerance.noticeable())
+    exercised = among(fires, lambda: expected > run.tolerance.noticeable())
     yield equal(
         run.v_ref, expected, exercised=exercised, payoff="value", detail=partial(reference_detail, run)
     )
@@ -230,7 +231,7 @@ def counts_update(run: Evidence) -> Comparison:
 def _stale_backup(run: Evidence) -> np.ndarray:
     """c̄ + P̄V^k from the snapshot's counts alone, at the visited cells."""
     support, mean_cost = run.history.carry("stale model", run.B, lambda: _model_of(run.start_state))
-    support, expected = run.history.guard.lend("the snapshot's model", support), np.zeros((run.H, run.B))
+    expected = np.zeros((run.H, run.B))
     sum_at_visits(support, run.S * run.A, run.visits.cells, run.v, expected)
     return expected + mean_cost.take(run.visits.cells)
 
@@ -242,7 +243,7 @@ def _model_of(start: Snapshot) -> tuple[Support, np.ndarray]:
         np.maximum(start.visits, 1),
     )
     order = np.argsort(cells, kind="stable")
-    offsets = np.searchsorted(cells[order], np.arange(visits.size + 1)).astype(np.uint64)
+    offsets = np.searchsorted(cells[order], np.arange(visits.size + 1))
     shares = (start.transition_counts / visits.take(cells))[order]
-    support = Support(offsets, start.transitions[order, 3].astype(np.uint32), shares, S * A)
+    support = Support.of(offsets, start.transitions[order, 3], shares, S * A)
     return support, start.cost_sums / visits

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from rposat.claims.claim import claim
-from rposat.claims.comparison import Comparison, at_most, between_zero_and, sum_over
+from rposat.claims.comparison import Comparison, among, at_most, between_zero_and, sum_over
 from rposat.claims.guard import shared
 from rposat.compiled import kernel
 from rposat.papers.rpo_sat.claims.evidence import Evidence
@@ -192,7 +192,8 @@ def bonus_pointwise(run: Evidence) -> Comparison:
     n, gap, out = (array.reshape(-1, run.B) for array in (run.model.n, squared_gap(run), bound))
     pointwise_bound(sizes, np.array([epsilon(run), G(run)]), n, gap, run.truth.v_star_variance.ravel(), out)
     exercised = bound < run.H
-    branches = {"below classic": exercised & (bound < run.model.classic)}  # elsewhere bonus-cap says more
+    # Elsewhere bonus-cap says more.
+    branches = {"below classic": among(exercised, lambda: bound < run.model.classic)}
     return at_most(run.bonus, bound, where=run.counted, exercised=exercised, branches=branches)
 
 
