@@ -21,6 +21,7 @@ from sympy import (
     count_ops,
     default_sort_key,
     lambdify,
+    sympify,
 )
 
 from rposat.algebra.facts import FACTS, UNION_BOUND
@@ -65,7 +66,7 @@ class TrivialBound:
         """Find where `bound` falls below the trivial one for good, at each set of values where it does."""
         found = []
         for values in self.at:
-            ratio = (bound / self.bound).subs(values)
+            ratio = (bound / self.bound).xreplace(sympify(dict(values)))
             if missing := sorted(map(str, ratio.free_symbols - {rounds})):
                 raise Undecided(f"to compare with the trivial bound, give a value to {', '.join(missing)}")
             if last := _last_crossing(ratio, rounds):

@@ -33,7 +33,23 @@ def ask(
     seconds: float | None = None,
 ) -> Answer:
     """Whether the assertions can all hold, with the translation's axioms. `seconds` is for each tactic."""
-    declared = "".join(f"(declare-const {name} Real)" for name in translation.axioms)
+    question = (
+        tuple((name, *some) for name, some in translation.axioms.items()),
+        tuple(assertions),
+        tuple(tactics),
+    )
+    # Formulas that differ only in their names make one question. An answer against the clock is not kept.
+    return _untimed_answer(*question) if seconds is None else _answer(*question, seconds)
+
+
+def _answer(
+    variables: Sequence[Sequence[str]],
+    assertions: Sequence[str],
+    tactics: Sequence[tuple[str, int]],
+    seconds: float | None = None,
+) -> Answer:
+    axioms = {name: some for name, *some in variables}
+    declared = "".join(f"(declare-const {name} Real)" for name in axioms)
     context = z3.Context()  # a new one, so that no answer depends on the questions before it
     parsed = z3.parse_smt2_string(declared + "".join(f"(assert {one})" for one in assertions), ctx=context)
     expanded = [z3.simplify(one, som=True, som_blowup=10**6, arith_lhs=True).sexpr() for one in parsed]
@@ -45,7 +61,7 @@ def ask(
         text += f"(assert {(one := pending.pop(0))})"
         for name in re.findall(r"\bx\d+\b", one):
             if name not in seen:
-                pending += translation.axioms[name]
+                pending += axioms[name]
                 seen.add(name)
     for tactic, steps in tactics:
         expand = z3.With(z3.Tactic("simplify", context), som=True, som_blowup=10**6, ctx=context)
@@ -59,12 +75,13 @@ def ask(
             return Answer("unsat", {})
         if verdict == z3.sat:
             model = solver.model()
-            found = {
-                name: model.eval(z3.Real(name, context), True) for name in translation.axioms if name in seen
-            }
+            found = {name: model.eval(z3.Real(name, context), True) for name in axioms if name in seen}
             return Answer("sat", {name: _rational(value) for name, value in found.items()})
         context = z3.Context()
     return Answer("unknown", {})
+
+
+_untimed_answer = remembered(_answer)
 
 
 @remembered
