@@ -12,22 +12,26 @@ import time
 from statistics import median
 
 ROUNDS = 3
+AUDIT = "-m rposat audit --out audit"
 SMALL = "-m rposat run river-swim:states=3,horizon=3 --episodes 1000"
 DENSE = [(3, 2, 3), (5, 2, 5), (10, 4, 10), (50, 5, 20)]
 # It uses only documented names, so that both versions run it. The first block is left out of the time.
-LONG_RUN = """
-import sys, time, rposat
-marks = []
+LONG_RUNS = f"""
+import contextlib, time, rposat
 
 def progress(done, total):
     marks.append((time.perf_counter(), done))
-    if marks[-1][0] - marks[0][0] > 2:
-        print((marks[-1][0] - marks[0][0]) / (done - marks[0][1]))
-        sys.exit()
+    if marks[-1][0] - marks[0][0] > 1:
+        raise SystemExit
 
-mdp = rposat.load_mdp(sys.argv[1])
-start = rposat.snapshot(mdp, 10**14) if sys.argv[2] == "late" else None
-rposat.run(mdp, 10**8, snapshot=start, progress=progress)
+for S, A, H in {DENSE}:
+    mdp = rposat.load_mdp(f"random:states={{S}},actions={{A}},horizon={{H}}")
+    for name, start in (("early", None), ("late", rposat.snapshot(mdp, 10**14))):
+        marks = []
+        with contextlib.suppress(SystemExit):
+            rposat.run(mdp, 10**8, snapshot=start, progress=progress)
+        (began, first), (ended, last) = marks[0], marks[-1]
+        print(f"{{name}} episode at {{S, A, H}}, one thread, µs:", 1e6 * (ended - began) / (last - first))
 """
 
 
@@ -44,16 +48,12 @@ def called(python, arguments, folder, **variables):
 
 def one_round(python):
     with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
-        audit = ["-m", "rposat", "audit", "--out", "audit"]
-        found = {f"{cache} audit, s": called(python, audit, one)[0] for cache in ("first", "later")}
+        audit = called(python, AUDIT.split(), one)[0]
         first, later = (called(python, SMALL.split(), other)[0] for _ in range(2))
-        found |= {"first small run, s": first, "later small run, s": later, "first over later": first / later}
-        for S, A, H in DENSE:
-            for start in ("early", "late"):
-                arguments = ["-c", LONG_RUN, f"random:states={S},actions={A},horizon={H}", start]
-                seconds = float(called(python, arguments, one, RPOSAT_THREADS="1")[1])
-                found[f"{start} episode at {S, A, H}, one thread, µs"] = seconds * 1e6
-    return found
+        rows = called(python, ["-c", LONG_RUNS], one, RPOSAT_THREADS="1")[1].splitlines()
+    found = {"first audit, s": audit, "first small run, s": first, "later small run, s": later}
+    found["first over later"] = first / later
+    return found | {name: float(figure) for name, figure in (row.split(":") for row in rows)}
 
 
 if __name__ == "__main__":
