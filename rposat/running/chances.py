@@ -132,10 +132,12 @@ def seeds_of_sample(seed: int, runs: int) -> list[int]:
     return seeds_for("rate", seed, runs)
 
 
-def play_trials(config: RunConfig, seeds: Sequence[int], progress: Progress | None = None) -> Trials:
-    """Play the run once for each seed, in this process."""
-    repeat = Repeat.of(config, seeds, _trials)
-    run_repeats([repeat], workers=1, progress=progress)
+def play_trials(
+    config: RunConfig, seeds: Sequence[int], progress: Progress | None = None, workers: int | None = 1
+) -> Trials:
+    """Play the run once for each seed. Runs that are too brief to repay any workers stay in this process."""
+    repeat, is_brief = Repeat.of(config, seeds, _trials), len(seeds) * seconds_for(config) < 0.25
+    run_repeats([repeat], workers=1 if is_brief else workers, progress=progress)
     return repeat.values
 
 

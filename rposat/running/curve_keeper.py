@@ -15,7 +15,7 @@ from rposat.claims.comparison import Comparison, Relation
 from rposat.claims.evidence import Evidence
 from rposat.claims.monitor import Monitor, episode_of
 from rposat.claims.sides import sides_of
-from rposat.claims.tally import Tally, tally_episodes, tally_places
+from rposat.claims.tally import Tally, tally_block, tally_episodes, tally_places
 from rposat.plugin.paper import Paper
 from rposat.running.curves import BoundCurve, Curves
 
@@ -66,9 +66,17 @@ class ThinnedBound:
 
     def add(self, run: Evidence, comparison: Comparison, played: int, judged: int) -> None:
         """Take in the first `judged` episodes of a block that follows `played` others."""
-        as_judged = tally_episodes(comparison, run.tolerance)
         everywhere, as_if_exercised = replace(comparison, exercised=True), None
-        for stretch in stretches(played, min(judged, comparison.left.shape[-1])):
+        pieces = list(stretches(played, min(judged, comparison.left.shape[-1])))
+        if len(pieces) == 1 and (best := self._points.get(pieces[0].bucket)):
+            # Most blocks of a long run lie in one bucket and beat nothing, which a quicker pass can show.
+            count, _, usage = tally_block(comparison, run.tolerance, best.rank.usage)
+            if not (best.rank.exercised or count):
+                usage = tally_block(everywhere, run.tolerance, best.rank.usage)[2]
+            if Rank(count > 0, usage) <= best.rank:
+                return
+        as_judged = tally_episodes(comparison, run.tolerance)
+        for stretch in pieces:
             known = self._points.get(stretch.bucket)
             exercised = bool(as_judged.exercised[stretch.begin : stretch.end].any())
             if not exercised:

@@ -15,7 +15,8 @@ from rposat.plugin.assumptions import meets
 from rposat.plugin.cases import Case
 from rposat.plugin.load import AnyAgent, AnyPaper, find_agent, paper_for
 from rposat.plugin.paper import Paper
-from rposat.running.cases import play_for_what_is_owed, suite_for
+from rposat.running.cases import config_of, play_for_what_is_owed, suite_for
+from rposat.running.compile_ahead import rehearse
 from rposat.running.config import checked_flags
 from rposat.running.documents import plain
 from rposat.running.interrupts import Interrupted
@@ -88,19 +89,19 @@ def audit(
     player, suite = find_agent(agent, paper), "deep" if deep else "audit"
     options = {"lagged": lagged, "curves": curves, **flags}
     if agent is not None:
-        return _audit_agent(paper, paper, player, spec, "standard", options, gather)
+        return _audit_agent(paper, paper, player, spec, "standard", options, gather, workers)
     if paper.base:
         if deep and suite not in paper.suites:
             raise InputError(f"The paper {paper.id} has no deep suite of its own.")
         # A follow-up's agent may be too slow for the audit of the paper that it extends.
         suite = suite if suite in paper.suites else "standard"
-        return _audit_agent(paper, paper.base, player, spec, suite, options, gather)
+        return _audit_agent(paper, paper.base, player, spec, suite, options, gather, workers)
     declared = paper.suite(suite, player, paper.catalogue.spec(player.spec))
     cases = [case.with_options(curves=curves) for case in declared]
     if only is not None:
         cases = list(filter(None, (_narrowed(paper, case, scope.claims) for case in cases)))
     gathered, _ = gather(cases, chained=scope.statements)
-    return judge_paper(_with_samples(replace(gathered, deep=deep), cases))
+    return judge_paper(_with_samples(replace(gathered, deep=deep), cases, workers))
 
 
 def _audit_agent(
@@ -111,6 +112,7 @@ def _audit_agent(
     suite: str,
     options: dict[str, Any],
     gather: Callable[..., tuple[Gathered, dict[str, Result]]],
+    workers: int | None,
 ) -> Audit:
     """Audit `agent` and the agent of the paper `against` on the same cases, and compare the two audits."""
     chosen = select(paper.catalogue, agent.spec if spec is None else spec, None, None, from_snapshot=True)
@@ -131,14 +133,17 @@ def _audit_agent(
     own, their_runs = gather(cases, twins=[(against, case) for case in twins], chained=chained)
     known = tuple(id for id in own.judged if id in against.outline.statements)
     reference = replace(own, paper=against, runs=their_runs, judged=known, checked=tuple(theirs))
-    own = _with_samples(replace(own, checked=tuple(claims)), cases, of_any_agent=True)
-    return judge_agent(own, agent.name, chosen, judge_paper(_with_samples(reference, twins)))
+    own = _with_samples(replace(own, checked=tuple(claims)), cases, workers, of_any_agent=True)
+    return judge_agent(own, agent.name, chosen, judge_paper(_with_samples(reference, twins, workers)))
 
 
-def _with_samples(gathered: Gathered, cases: Sequence[Case], *, of_any_agent: bool = False) -> Gathered:
+def _with_samples(
+    gathered: Gathered, cases: Sequence[Case], workers: int | None, *, of_any_agent: bool = False
+) -> Gathered:
     """Add the runs that judge each probability, and any twins. Ctrl-C raises Interrupted with the rest."""
     try:
-        gathered = replace(gathered, samples=sampled(gathered, cases, of_any_agent=of_any_agent))
+        samples = sampled(gathered, cases, of_any_agent=of_any_agent, workers=workers)
+        gathered = replace(gathered, samples=samples)
         return replace(gathered, by_step=failing_only_by_step(gathered, cases, of_any_agent=of_any_agent))
     except KeyboardInterrupt:
         raise Interrupted(judge_paper(replace(gathered, judged=(), partial=True))) from None
@@ -195,21 +200,20 @@ def _gather(
     with the cases that have finished.
     """
     jobs: list[Callable[[], Any]] = [
-        partial(_check_proofs, paper, scope.proofs),
-        partial(_check_chains, paper, chained, curves),
+        partial(_check_mathematics, paper, scope.proofs, chained, curves, [] if workers == 1 else cases[:1]),
         *(partial(play_for_what_is_owed, *one) for one in (*((paper, case) for case in cases), *twins)),
         *(partial(_search, paper, id) for id in scope.lemmas),
         partial(_replay, paper, scope.witnesses, curves),
     ]
     ended: dict[int, Any] = {}
     try:
-        proved, chains, *runs, replayed = run_jobs(
+        (proved, chains), *runs, replayed = run_jobs(
             jobs, workers=workers if cases or scope.lemmas[1:] else 1, progress=progress, values=ended
         )
     except KeyboardInterrupt:
-        finished = {case.name: ended[index] for index, case in enumerate(cases, 2) if index in ended}
+        finished = {case.name: ended[index] for index, case in enumerate(cases, 1) if index in ended}
         claims = tuple(paper.catalogue.claims)
-        so_far = Gathered(paper, finished, ended.get(0, {}), {}, (), claims, partial=True)
+        so_far = Gathered(paper, finished, ended[0][0] if 0 in ended else {}, {}, (), claims, partial=True)
         raise Interrupted(judge_paper(so_far)) from None
     lemmas = {id: runs.pop() for id in reversed(scope.lemmas)}
     own = {case.name: run for case, run in zip(cases, runs, strict=False)}
@@ -239,16 +243,20 @@ def _scope(paper: Paper, only: Iterable[str] | None) -> _Scope:
     )
 
 
-def _check_proofs(paper: Paper, ids: Sequence[str]) -> dict[str, ProofResult]:
-    proofs = paper.all_proofs
+def _check_mathematics(
+    paper: Paper, ids: Sequence[str], statements: Sequence[str], write_out: bool, begun: Sequence[Case]
+) -> tuple[dict[str, ProofResult], CheckedChains]:
+    """Check the proofs and then the chains, in one process, since they share what sympy and z3 worked out.
+
+    Another worker has `begun` the first case meanwhile. If it is still compiling, this one then helps it.
+    """
+    proofs, chains = paper.all_proofs, paper.all_chains if statements else {}
     with paper.located(), shared_findings():
-        return {id: proofs[id].check() for id in ids}
-
-
-def _check_chains(paper: Paper, statements: Sequence[str], write_out: bool) -> CheckedChains:
-    chains = paper.all_chains if statements else {}
-    with paper.located():
-        return check_chains({id: chains[id] for id in statements if id in chains}, write_out=write_out)
+        proved = {id: proofs[id].check() for id in ids}
+        chained = check_chains({id: chains[id] for id in statements if id in chains}, write_out=write_out)
+    for case in begun:
+        rehearse(config_of(paper, case))
+    return proved, chained
 
 
 def _search(paper: Paper, id: str) -> LemmaSearch:

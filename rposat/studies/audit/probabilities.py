@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from rposat.claims.outcomes import ClaimResult
 from rposat.plugin.cases import Case
 from rposat.plugin.paper import Paper
 from rposat.running.cases import config_of
-from rposat.running.chances import Chance, Sample, chance_of, cut_after, seconds_for, trial_of
+from rposat.running.chances import Chance, Sample, chance_of, cut_after, play_trials, seconds_for, trial_of
 from rposat.running.rates import frequency, runs_needed, union
 from rposat.running.repeats import seeds_for
 from rposat.studies.audit.judging import Gathered
@@ -23,7 +24,9 @@ _CONFIDENCE = 0.99  # of the runs that support a statement. They never refute on
 _FEWEST_RUNS, _MOST_RUNS = 5, 100
 
 
-def sampled(gathered: Gathered, cases: Sequence[Case], *, of_any_agent: bool) -> dict[str, Sample]:
+def sampled(
+    gathered: Gathered, cases: Sequence[Case], *, of_any_agent: bool, workers: int | None = 1
+) -> dict[str, Sample]:
     """Play independent runs for the statements that are judged by their rate.
 
     They repeat the suite's cases at several lengths. Unless they are `of_any_agent`,
@@ -33,7 +36,7 @@ def sampled(gathered: Gathered, cases: Sequence[Case], *, of_any_agent: bool) ->
     named = {id: chance_of(paper, paper.outline.statements[id]) for id in gathered.judged}
     chances = list(dict.fromkeys(filter(None, named.values())))
     scale, claims = _DEEP if gathered.deep else 1, {id for chance in chances for id in chance.claims}
-    search = RateSearch(0, scale * _TEST)
+    search = RateSearch(0, scale * _TEST, partial(play_trials, workers=workers))
     in_suite: dict[Candidate, set[str]] = {}
     for case in cases:
         run = gathered.runs[case.name]
