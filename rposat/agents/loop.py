@@ -51,11 +51,15 @@ def record(source: np.ndarray, recent: np.ndarray, t: int) -> None:
 @inlined
 def flush(recent: np.ndarray, table: np.ndarray, t: int) -> None:
     """Move the episodes gathered up to column t into `table`."""
-    first, last = np.uint64(t - t % _GATHERED), t % _GATHERED
-    for entry in range(len(table)):
-        for offset in range(_GATHERED):  # a constant length is unrolled, so a short group repeats its last
-            episode = np.uint64(min(offset, last))
-            table[entry, first + episode] = recent[episode, entry]
+    first = np.uint64(t - t % _GATHERED)
+    if (t + 1) % _GATHERED == 0:
+        for entry in range(len(table)):
+            for offset in range(_GATHERED):  # a loop of a constant length is unrolled
+                table[entry, first + np.uint64(offset)] = recent[offset, entry]
+    else:
+        for offset in range(t % _GATHERED + 1):
+            for entry in range(len(table)):
+                table[entry, first + np.uint64(offset)] = recent[offset, entry]
 
 
 @inlined
@@ -132,34 +136,21 @@ class CompiledAgent:
         before = ["policy", *(one.name for one in self.quantities if one.before)]
         views = self._views(learner, start.shape)
         names = sorted(views, key=lambda name: name not in before)
-        counts = sum(name in before for name in names), len(names)
+        early = sum(name in before for name in names)
         live = tuple(views[name].reshape(-1) for name in names)
         recent = tuple(np.empty((min(_GATHERED, block_size), len(array))) for array in live)
         functions = (self.learn, self.plan, self.reveal, self.is_full)
         make_loop = _kept_episode_loop if all(map(is_fixed, functions)) else _episode_loop
-        loop = make_loop(*functions, self.maximises)
+        loop = make_loop(*functions, self.maximises, early)
         for done in range(start.episode, settings.episodes, block_size):
             B = min(block_size, settings.episodes - done)
             uniform_draws, played = draw_uniforms(rng, mdp.horizon, B), Trajectories.empty(mdp.horizon, B)
             seen = Rewarded(*played[:2], np.empty_like(played.costs)) if self.maximises else played
             arrays = {name: aligned_empty(*views[name].shape, B) for name in names}
             out, reached = tuple(array.reshape(-1, B) for array in arrays.values()), 0
+            given = len(out), live, recent, uniform_draws, played, seen, out, done
             try:
-                while (
-                    reached := loop(
-                        environment,
-                        learner,
-                        counts,
-                        live,
-                        recent,
-                        uniform_draws,
-                        played,
-                        seen,
-                        out,
-                        done,
-                        reached,
-                    )
-                ) < B:
+                while (reached := loop(environment, learner, *given, reached)) < B:
                     learner = learner.with_larger_pool()
             except NumbaError as error:
                 cause = "\n".join([line for line in str(error).splitlines() if line.strip()][1:4])
@@ -192,8 +183,8 @@ class CompiledAgent:
         return views
 
 
-def _episode_loop(learn: Any, plan: Any, reveal: Any, is_full: Any, maximises: bool) -> Any:
-    """Return the kernel that plays a block.
+def _episode_loop(learn: Any, plan: Any, reveal: Any, is_full: Any, maximises: bool, early: int) -> Any:
+    """Return the kernel that plays a block. The first `early` tables are recorded before the update.
 
     It closes over the functions, because numba cannot cache a kernel that takes one. Unless they are fixed,
     each run makes its own kernel, and so sees the globals as they are now.
@@ -202,7 +193,7 @@ def _episode_loop(learn: Any, plan: Any, reveal: Any, is_full: Any, maximises: b
     def play_episodes(
         environment: Environment,
         learner: Any,
-        counts: tuple[int, int],
+        tables: int,
         live: Tables,
         recent: Tables,
         uniform_draws: np.ndarray,
@@ -214,10 +205,8 @@ def _episode_loop(learn: Any, plan: Any, reveal: Any, is_full: Any, maximises: b
     ) -> int:
         """Play from column `begin`. Return the column reached, which is below B if the learner is full.
 
-        `counts` says how many tables are recorded before the update, and how many there are. As constants,
-        they would make the compiler repeat the recording's code for each table.
+        `tables` is the length of `out`. As a constant, it would make the compiler repeat `flush` for each.
         """
-        early, tables = counts
         for t in range(begin, len(uniform_draws)):
             if is_full(learner):
                 return t
@@ -230,7 +219,7 @@ def _episode_loop(learn: Any, plan: Any, reveal: Any, is_full: Any, maximises: b
                 record(live[index], recent[index], t)
             reveal(learner, environment.costs)
             learn(learner, seen, t, done + t + 1)
-            for index in range(early, tables):
+            for index in range(early, len(live)):
                 record(live[index], recent[index], t)
             if (t + 1) % _GATHERED == 0 or t + 1 == len(uniform_draws):
                 for index in range(tables):

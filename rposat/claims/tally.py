@@ -11,7 +11,7 @@ from rposat.compiled import inlined, kernel
 
 # The values of comparison.Relation, as plain numbers for compiled code.
 AT_MOST, EQUAL, BETWEEN, INSIDE, POSITIVE = range(5)
-# For each of the first four, three multiples of the right side. With a table, one loop serves every relation.
+# The first four relations differ by three multiples of the right side, so that one loop serves them all.
 _SHARES = np.array(
     [
         [0, 0, 1],  # left ≤ right

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import rposat
@@ -70,3 +71,20 @@ def test_a_statement_is_shown_in_rewards_only_as_its_author_words_it(declared, s
         """The cost is 0."""
 
     assert [free.worded(free.statement, rewards) for rewards in (False, True)] == ["The cost is 0.", shown]
+
+
+@pytest.mark.parametrize("episode", [0, 1, 5, 10], ids=["none", "first", "middle", "last"])
+def test_a_backup_shows_a_change_in_any_one_episode(episode):
+    """Values that are equal in all episodes are backed up only once."""
+
+    @rposat.claim("backup")
+    def backup(run):
+        values = run.v_star + (run.k == episode)
+        expected = np.zeros(run.q.shape)
+        expected[:-1] = np.einsum("hsay,hyt->hsat", run.transitions[:-1, ..., 0], values[1:])
+        yield rposat.equal(run.expect_next(values), expected)
+        ones = np.ones(run.v.shape) * (run.k == episode)
+        yield rposat.equal(run.sum_under_optimal_policy(ones), run.remaining[..., None] * ones)
+
+    result = rposat.run("random:states=6,actions=2,horizon=3", 10, claims=[backup])
+    assert result["backup"].outcome == "held"
