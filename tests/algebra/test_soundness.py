@@ -176,6 +176,11 @@ def test_the_normal_form_keeps_the_value_and_the_symbols_are_sympys(seed):
     assert value(Add(*NormalForm(signs.Signs({})).terms(whole))) == pytest.approx(value(whole))
 
 
+def test_a_root_of_a_sum_that_is_a_number_counts_as_that_number():
+    count = Symbol("count", integer=True, positive=True)
+    assert Derivation().show(at_most(c, sqrt(2) * c + sqrt(Sum(2 / count, (n, 1, count)))))
+
+
 def test_an_entry_of_an_array_is_no_index():
     entry = IndexedBase("m", integer=True, positive=True)[1]
     with pytest.raises(Undecided, match="must be a symbol"):

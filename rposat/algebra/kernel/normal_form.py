@@ -143,6 +143,8 @@ class NormalForm:
             return reduce(_times, (self._power(S(prime), times * power) for prime, times in primes.items()))
         polynomial = self.polynomial(base)
         place = next((place for monomial in polynomial for place, _ in monomial), None)
+        if place is None:  # it is a number, whatever it looks like
+            base = polynomial.get(frozenset(), S.Zero)
         if place is None or polynomial != _single(place):
             place = self._placeholder(("base", frozenset(polynomial.items())), base)
             self._bases[place] = polynomial
