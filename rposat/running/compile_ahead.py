@@ -36,7 +36,8 @@ def compiling_ahead(config: RunConfig) -> AbstractContextManager[None]:
 
 def _prepare(config: RunConfig) -> None:
     stand_in = config.paper.default_agent
-    if not config.probe and stand_in.compiled and config.paper.advice:  # the advice will play it
+    # The advice will play it. If the run does too, the first process is compiling it already.
+    if not config.probe and stand_in.compiled and config.paper.advice and stand_in.play != config.agent.play:
         start = config.paper.snapshot.initial(2, 2, 2)
         next(stand_in.play(load_mdp(_TINY), config.settings, start, np.random.default_rng(0), 1))
     rehearse(config)

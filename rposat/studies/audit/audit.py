@@ -201,17 +201,17 @@ def _gather(
     """
     jobs: list[Callable[[], Any]] = [
         partial(_check_mathematics, paper, scope.proofs, chained, curves, [] if workers == 1 else cases[:1]),
+        partial(_replay, paper, scope.witnesses, curves),
         *(partial(play_for_what_is_owed, *one) for one in (*((paper, case) for case in cases), *twins)),
         *(partial(_search, paper, id) for id in scope.lemmas),
-        partial(_replay, paper, scope.witnesses, curves),
     ]
     ended: dict[int, Any] = {}
     try:
-        (proved, chains), *runs, replayed = run_jobs(
+        (proved, chains), replayed, *runs = run_jobs(
             jobs, workers=workers if cases or scope.lemmas[1:] else 1, progress=progress, values=ended
         )
     except KeyboardInterrupt:
-        finished = {case.name: ended[index] for index, case in enumerate(cases, 1) if index in ended}
+        finished = {case.name: ended[index] for index, case in enumerate(cases, 2) if index in ended}
         claims = tuple(paper.catalogue.claims)
         so_far = Gathered(paper, finished, ended[0][0] if 0 in ended else {}, {}, (), claims, partial=True)
         raise Interrupted(judge_paper(so_far)) from None
@@ -244,17 +244,17 @@ def _scope(paper: Paper, only: Iterable[str] | None) -> _Scope:
 
 
 def _check_mathematics(
-    paper: Paper, ids: Sequence[str], statements: Sequence[str], write_out: bool, begun: Sequence[Case]
+    paper: Paper, ids: Sequence[str], statements: Sequence[str], write_out: bool, played: Sequence[Case]
 ) -> tuple[dict[str, ProofResult], CheckedChains]:
     """Check the proofs and then the chains, in one process, since they share what sympy and z3 worked out.
 
-    Another worker has `begun` the first case meanwhile. If it is still compiling, this one then helps it.
+    Another worker compiles meanwhile. This one then helps it, with the kernels of the cases in `played`.
     """
     proofs, chains = paper.all_proofs, paper.all_chains if statements else {}
     with paper.located(), shared_findings():
         proved = {id: proofs[id].check() for id in ids}
         chained = check_chains({id: chains[id] for id in statements if id in chains}, write_out=write_out)
-    for case in begun:
+    for case in played:
         rehearse(config_of(paper, case))
     return proved, chained
 
