@@ -42,6 +42,13 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)  # numba and sympy make many objects, and by default it runs after every 700
 
 
+@pytest.fixture(scope="session")
+def coq():
+    """Skip a test if Coq is not installed, unless RPOSAT_REQUIRE_COQ is set."""
+    if not shutil.which("coqc"):
+        (pytest.fail if os.environ.get("RPOSAT_REQUIRE_COQ") else pytest.skip)("This test needs coqc.")
+
+
 class Finished(NamedTuple):
     code: int
     out: str

@@ -1,10 +1,13 @@
-(** Theorem 3.1 of Wu et al. (ICML 2022), with explicit constants. Main.v proves the two claims at the end.
-    Read this file beside Sections 2 and 3 of the paper. It uses only Coq's standard library, and is
-    model-derived from an OCR text of the paper. *)
+(** Theorem 3.1 of Wu et al. (ICML 2022), with explicit constants. Main.v proves the two claims at the end,
+    and Example.v shows that their hypotheses can be met. Read this file beside Sections 2 and 3 of the paper;
+    a "line" is one of its Algorithm 1. It is model-derived from an OCR text of the paper.
+
+    The claims differ from the theorem in three ways. Each cost takes finitely many values, however many. The
+    bound's lower-order term is larger. And either the bonus is enlarged a little, or S ≤ 2L². *)
 From Coq Require Import Reals ZArith List ClassicalDescription.
 Import ListNotations.
 Local Open Scope R_scope.
-Local Coercion IZR : Z >-> R.
+Local Coercion IZR : Z >-> R.  (* a whole number may stand for a real one *)
 
 (** ** Sums and probability. Steps, states, actions and episodes are whole numbers, counted from 1. *)
 Definition among (n i : Z) : Prop := (1 <= i <= n)%Z.
@@ -12,7 +15,7 @@ Definition upto (n : Z) : list Z := map Z.of_nat (seq 1 (Z.to_nat n)).
 Definition total {X} (xs : list X) (f : X -> R) : R := fold_right Rplus 0 (map f xs).
 Definition sum (n : Z) (f : Z -> R) : R := total (upto n) f.
 
-(** A law lists its outcomes with their probabilities. So a cost takes finitely many values, any number. *)
+(** A law lists its outcomes with their probabilities. *)
 Definition law (X : Type) : Type := list (R * X).
 Definition mean {X} (d : law X) (f : X -> R) : R := total d (fun '(p, x) => p * f x).
 Definition chance {X} (d : law X) (event : X -> Prop) : R :=
@@ -34,7 +37,8 @@ Fixpoint rounds {X} (next : list X -> law X) (n : nat) : law (list X) :=
 Record visit := { step : Z; state : Z; action : Z; cost : R; successor : Z }.
 Definition policy : Type := Z -> Z -> Z -> R.
 
-(** What the algorithm remembers after k episodes. Each table has the step h as its first index. *)
+(** What the algorithm remembers after k episodes. Each table has the step h as its first index,
+    and [pi m] is the field pi of the memory m. *)
 Record memory := {
   k : Z;
   moves : Z -> Z -> Z -> Z -> R;  (* n_h(s, a, y) *)
@@ -46,8 +50,8 @@ Record memory := {
 Section Problem.
 Variables (S A H K : Z) (delta : R).
 
-(** ** The MDP of Section 2. [world h s a] is the joint law of the cost and the next state, which may depend on
-    each other. The paper's fixed first state s is the case [start = surely s]. *)
+(** ** The MDP of Section 2. [world h s a] is the joint law of the cost and the next state, which may depend
+    on each other. The paper's fixed first state s is the case [start = surely s]. *)
 Variables (start : law Z) (world : Z -> Z -> Z -> law (R * Z)).
 Definition is_mdp : Prop :=
   is_law (among S) start /\ forall h s a, among H h -> among S s -> among A a ->
@@ -74,17 +78,18 @@ Definition ell : R := ln (3 * S * A * H * (H * K) / (delta / 5)).
 Definition C0 : R := sqrt (S ^ 3 * A * H ^ 3).
 Definition root4 (x : R) : R := sqrt (sqrt x).
 
-(** [gain] multiplies the last part of term (iv), and is 1 in the paper. The step is [stride]/√(AH²k): line 16
-    as printed has ½ for it, and the projection in the text has 1. The paper leaves the [first] policy open. *)
+(** [gain] multiplies the last part of term (iv): it is 1 as printed, and S^{1/4} as repaired. Lemma B.6 has
+    η = 1/√(AH²k). Line 16 as printed then steps by η/2, and the projection in the text by η, so we allow any
+    [stride] from ½ to 1. The paper leaves the [first] policy open. *)
 Variables (gain stride : R) (first : policy) (project : (Z -> R) -> Z -> R).
 Definition is_projection : Prop := forall z, in_simplex (project z) /\
   forall p, in_simplex p -> sum A (fun a => (project z a - z a) ^ 2) <= sum A (fun a => (p a - z a) ^ 2).
 
 Definition count (m : memory) (h s a : Z) : R := sum S (moves m h s a).
 
-(** Lines 7 to 9 at one cell, where V is V^k at step h + 1. The memory has counted episode k already. *)
+(** Lines 7 to 9 at one cell, where V_next is V^k at step h + 1. The memory has counted episode k already. *)
 Section Cell.
-Variables (m : memory) (V : Z -> R) (h s a : Z).
+Variables (m : memory) (V_next : Z -> R) (h s a : Z).
 Let n : R := Rmax 1 (count m h s a).  (* so a cell that was never visited has c̄ = 0, P̄ = 0 and Q = 0 *)
 Let P_bar (y : Z) : R := moves m h s a y / n.
 Let ahead (f : Z -> R) : R := sum S (fun y => P_bar y * f y).
@@ -95,14 +100,15 @@ Definition term_i : R := sqrt (2 * L1 / n).
 Definition term_ii : R :=
   sqrt (6 * variance * L / n) + sqrt (4 * H * L / (S * n)) + 8 * sqrt (S * H ^ 2) * L / (3 * n).
 Definition term_iii : R := sum S (fun y =>
-  (sqrt (2 * P_bar y * (1 - P_bar y) * L / (n - 1)) + 7 * L / (3 * n)) * Rabs (V y - reference y)).
+  (sqrt (2 * P_bar y * (1 - P_bar y) * L / (n - 1)) + 7 * L / (3 * n)) * Rabs (V_next y - reference y)).
 Definition term_iv : R := sqrt (4 * H * ell / n) + 7 * S * H * L / (3 * n)
   + gain * 2 * root4 (S ^ 6 * A * H ^ 7 * K) * sqrt L / n.
 Definition classic_bonus : R := sqrt (2 * L1 / n) + H * sqrt (4 * S * ell / n).
-(** Line 8. Term (iii) divides by n − 1, so a cell with fewer than two visits gets the classic bonus. *)
+(** Line 8, which we follow where (6) differs. Term (iii) divides by n − 1, so a cell with fewer than two
+    visits gets the classic bonus. That is above H there, so Q is 0. *)
 Definition bonus : R :=
   if Rle_dec 2 n then Rmin (term_i + term_ii + term_iii + term_iv) classic_bonus else classic_bonus.
-Definition backup : R := Rmax (costs m h s a / n + ahead V - bonus) 0.
+Definition backup : R := Rmax (costs m h s a / n + ahead V_next - bonus) 0.
 End Cell.
 
 (** Lines 5 to 14: V^k at the first of the remaining steps, and 0 if none remains. *)
@@ -143,11 +149,15 @@ Definition initial : memory := {|
 Definition policy_after (history : list (list visit)) : policy := pi (fold_left update history initial).
 Definition runs : law (list (list visit)) := rounds (fun past => episode (policy_after past)) (Z.to_nat K).
 
-(** ** Regret (4) over the first t episodes, against a rival. The paper's is that against the best policy. *)
+(** ** Regret (4) over the first t episodes, against a rival. The paper's is against the best policy,
+    for which this is largest. With a random start, it is averaged over the start. *)
 Definition regret (run : list (list visit)) (t : Z) (rival : policy) : R :=
   sum t (fun i => expected_cost (policy_after (firstn (Z.to_nat (i - 1)) run)) - expected_cost rival).
 
-(** ** The bound. At t = K it is Õ(√(SAH³K) + √(AH⁴K) + S^{11/4}A^{5/4}H^{11/4}K^{1/4}), for either gain. *)
+(** ** The bound, and its parts, which the algorithm does not use. At t = K it is
+    Õ(√(SAH³K) + √(AH⁴K) + S^{11/4}A^{5/4}H^{11/4}K^{1/4}). The paper's last term has S^{5/2} and H^{3/2}.
+    Ours is below the first term once K ≥ S⁹A³H⁵. The gain is one of order, and the constants are large: at
+    S = A = H = 2 and δ = 0.1, the bound is below the trivial HK only from about K = 3·10¹⁰. *)
 Definition kappa : R := 1 / (1 - exp (-1)).
 Definition beta : R := sqrt (2 * L1) + 2 * H * sqrt (S * ell).
 Definition D_bar (t : R) : R := kappa * (4 * beta * H * sqrt (S * A * t) + H ^ 2 * (S * A + ell)).
@@ -171,12 +181,15 @@ Definition conclusion : Prop :=
     forall t rival, among K t -> is_policy rival -> regret run t rival <= bound t).
 End Problem.
 
-(** The repaired bonus, with S^{7/4} for S^{3/2} in term (iv), at every size. *)
+(** From here on, each definition takes the variables that it uses as arguments, in the order declared.
+
+    The repaired bonus, whose gain S^{1/4} puts S^{7/4} for S^{3/2} in term (iv), at every size. *)
 Definition claim : Prop := forall S A H K delta start world stride first project,
   hypotheses S A H K delta start world stride first project ->
   conclusion S A H K delta start world (root4 S) stride first project.
 
-(** The printed bonus, where S ≤ 2L². *)
+(** The printed bonus, whose gain is 1, where S ≤ 2L². That holds once K ≥ exp(√(S/2)), so it is a "large K",
+    but one at which Õ hides every power of S. Nothing is claimed for this bonus if S > 2L². *)
 Definition claim_as_printed : Prop := forall S A H K delta start world stride first project,
-  hypotheses S A H K delta start world stride first project -> S <= 2 * L S A H K delta ^ 2 ->
+  hypotheses S A H K delta start world stride first project -> S <= 2 * (L S A H K delta) ^ 2 ->
   conclusion S A H K delta start world 1 stride first project.
