@@ -1,4 +1,4 @@
-"""The algorithm and the bound of Statement.v are ours: extracted to floats, it agrees with `rposat.RPOSAT`."""
+"""The algorithm and the bound of Statement.v are ours: run on floats, it agrees with `rposat.RPOSAT`."""
 
 import shutil
 import subprocess
