@@ -1,6 +1,5 @@
 """What the command may do to its own process, and a library call may not do to the program that hosts it."""
 
-import atexit
 import gc
 import mmap
 import multiprocessing
@@ -23,9 +22,8 @@ may_fork = ContextVar("may_fork", default=False)
 
 
 def collect_seldom() -> None:
-    """Spend less time on full garbage collections, which take a tenth of compiling and of exiting."""
+    """Spend less time on full garbage collections, which take a tenth of compiling."""
     gc.set_threshold(*gc.get_threshold()[:2], 100)
-    atexit.register(gc.freeze)
 
 
 def forked(work: Callable[[], object], keeping: int = 2) -> BaseProcess | None:

@@ -39,3 +39,19 @@ def test_a_fork_does_the_last_tasks_and_nothing_waits_for_it(caller, tmp_path, m
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     here = caller == "library"
     assert (done.stdout, done.stderr) == (f"{[(0, True), (1, True), (2, here), (3, here)]}\n", "")
+
+
+@pytest.mark.slow
+def test_a_file_that_an_agent_leaves_open_is_written_out(tmp_path):
+    (tmp_path / "agent.py").write_text("""
+import rposat
+LOG = open("log", "w")
+
+class Logs(rposat.RPOSAT):
+    def update(self, *episode):
+        print("played", file=LOG)
+        super().update(*episode)
+""")
+    line = "-m rposat run bandit --episodes 10 --agent agent.py:Logs --claim well-formed"
+    subprocess.run([sys.executable, *line.split()], cwd=tmp_path, check=True)
+    assert (tmp_path / "log").read_text() == "played\n" * 10

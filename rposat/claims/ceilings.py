@@ -105,7 +105,7 @@ class Ceilings:
         self._horizon = run.H
         self._room = min(max(_MOST_NUMBERS // (run.H * run.S * run.A), 8), _MOST_EPISODES)
         self._length = run.K - run.history.start.episode
-        sizes = run.S > 1, run.A > 1, run.H > 1, self._length > 4
+        sizes = run.S, run.A, run.H, self._length > 4
         self._kind = type(run), self._claim.units, *sizes, *run.block.arrays
 
     @cached_property

@@ -83,7 +83,7 @@ class Evidence:
         if not (has_places and array.shape[-1] in (1, self.B)):
             raise ValueError(f"visited takes [H,S,A,B] or [H,S,B], and this has shape {list(array.shape)}.")
         rows = self.visits.cells if array.ndim == 4 else self._visited_states
-        if array.dtype != np.float64:
+        if array.dtype != np.float64 or type(array) is not np.ndarray:  # a mask must be kept
             return array.take(rows if array.shape[-1] == 1 else rows * self.B + np.arange(self.B))
         out, table = np.empty(rows.shape), _for_kernels(array).reshape(-1, array.shape[-1])
         gather(table, read_only(rows), out)

@@ -204,7 +204,8 @@ def _kind_in(folder: Path) -> Any:
     """Return the kind of the folder's results, or None. Those of a sweep may be too large to read whole."""
     if os.path.isfile(folder / RESULTS):  # noqa: PTH113
         with suppress(OSError), (folder / RESULTS).open("rb") as file:
-            if opening := _OPENING.match(file.read(_MARK_WITHIN)):
+            is_too_large = os.fstat(file.fileno()).st_size > files.MAX_TEXT_BYTES
+            if is_too_large and (opening := _OPENING.match(file.read(_MARK_WITHIN))):
                 return opening[1].decode()
     return _results_in(folder).get("document")
 

@@ -52,4 +52,4 @@ def rehearse(config: RunConfig) -> None:
         if claim.pure and not (claim.cumulative and config.start.episode):
             alone = replace(claim, given=(), premises=())
             with suppress(Exception):
-                Monitor(catalogue, mdp, config.settings, [alone], start).observe(block)
+                Monitor(catalogue, mdp, config.settings, [alone], start, ceilings=False).observe(block)

@@ -18,6 +18,14 @@ def judged(check, episodes=K, mdp=MDP, **options):
     return rposat.run(mdp, episodes, agent="ucbvi", claims=[one])["bound"]
 
 
+def test_a_bound_that_is_empty_at_one_size_is_still_seen_to_be_trivial_at_another():
+    def inner_steps(run):
+        return at_most(run.regret[1:-1].sum(axis=0), 100 * run.H**2 * run.k)
+
+    judged(inner_steps, pure=True)
+    assert judged(inner_steps, mdp="random:states=2,actions=2,horizon=4", pure=True).outcome == "vacuous"
+
+
 def gaps(run):
     return run.visited(run.q_star) - run.visited(run.v_star)
 

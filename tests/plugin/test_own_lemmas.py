@@ -172,3 +172,11 @@ def test_a_shared_sum_serves_claims_in_either_units_and_on_clipped_values():
     counts = claim("in-costs")(lambda run: equal(total(run), run.n))
     views = replace(counts, id="in-rewards", units="rewards"), replace(counts, id="clipped", clipped=True)
     assert {found.outcome for found in checked(counts, *views).values()} == {"held"}
+
+
+def test_visited_keeps_the_mask_of_a_masked_array():
+    def unmasked(run):
+        return rposat.at_most(np.ma.filled(run.visited(np.ma.masked_greater(run.q_pi, 0.5)), 0), 0.5)
+
+    one = rposat.claim("unmasked")(unmasked)
+    assert rposat.run("bandit:costs=0.25/0.75", 20, agent="uniform", claims=[one]).exit_code == 0

@@ -200,6 +200,14 @@ def test_a_sweep_resumes_even_if_its_results_are_too_large_to_read(cli):
     assert json.loads(results.read_text()) == sweep().to_json()
 
 
+def test_a_file_that_only_opens_like_results_is_left_alone(cli):
+    results = Path("grid-results/results.json")
+    assert cli("sweep grid.toml").code == 0
+    results.write_text(both := results.read_text() * 2)
+    assert cli("sweep grid.toml").code == 2
+    assert results.read_text() == both
+
+
 def test_one_job_of_each_agent_plays_the_probes():
     grid = 'mdps = ["bandit", "model.json"]\nagents = ["uniform", "ucbvi"]\nspec = "learner"\nepisodes = 10\n'
     Path("grid.toml").write_text(grid + "seeds = [0, 1]")
