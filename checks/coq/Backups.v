@@ -54,19 +54,23 @@ Theorem refined_eq : refined = sqrt (2 * L1 / n)
   + (sqrt (6 * reference_variance * L / n) + sqrt (4 * H * L / (S * n)) + 8 * sqrt (S * H ^ 2) * L / (3 * n))
   + sum S (fun y => (sqrt (2 * row y * (1 - row y) * L / (n - 1)) + 7 * L / (3 * n))
                     * Rabs (V_hat past e (h + 1) y - reference past (h + 1) y))
-  + (sqrt (4 * H * ell / n) + 7 * S * H * L / (3 * n) + gain * 2 * root4 (S ^ 6 * A * H ^ 7 * K) * sqrt L / n).
+  + (sqrt (4 * H * ell / n) + 7 * S * H * L / (3 * n)
+     + gain * 2 * root4 (S ^ 6 * A * H ^ 7 * K) * sqrt L / n).
 Proof.
   unfold refined, term_i, term_ii, term_iii, term_iv. rewrite working_size. do 2 f_equal.
   - do 7 f_equal. apply sum_ext. intros y ?. rewrite working_row, working_reference by easy. do 3 f_equal.
     apply sum_ext. intros. now rewrite working_row, working_reference.
   - apply sum_ext. intros y ?. now rewrite working_row, working_reference, V_hat_eq by (easy || in_range).
 Qed.
-Theorem bonus_eq : used_bonus = if (2 <=? N (past ++ [e]) h s a)%Z then Rmin refined classic else classic.
+Theorem bonus_refined : 2 <= N (past ++ [e]) h s a -> used_bonus = Rmin refined classic.
 Proof.
-  unfold used_bonus, bonus, classic_bonus. rewrite working_size. fold refined classic.
-  destruct (Z.leb_spec 2 (N (past ++ [e]) h s a)), Rle_dec as [many|few]; try reflexivity; exfalso.
-  - apply few, IZR_le. unfold nu. lia.
-  - apply le_IZR in many. unfold nu in many. lia.
+  intros twice. unfold used_bonus, bonus, classic_bonus. rewrite working_size.
+  destruct Rle_dec as [|few]; [reflexivity|]. unfold n in few. now rewrite nu_visited in few by lra.
+Qed.
+Theorem bonus_classic : N (past ++ [e]) h s a <= 1 -> used_bonus = classic.
+Proof.
+  intros few%le_IZR. unfold used_bonus, bonus, classic_bonus. rewrite working_size.
+  destruct Rle_dec as [twice|]; [|reflexivity]. apply le_IZR in twice. unfold nu in twice. lia.
 Qed.
 Theorem Q_hat_eq : Q_hat past e h s a
   = Rmax (c_bar (past ++ [e]) h s a + sum S (fun y => row y * V_hat past e (h + 1) y) - used_bonus) 0.

@@ -26,6 +26,7 @@ Proof.
     apply Rplus_le_reg_l with (sum n (fun b => (p b - z b) ^ 2)). rewrite Rplus_0_r.
     eapply Rle_trans; [apply (nearest _ between)|]. rewrite <- !sum_scale, <- !sum_plus.
     apply sum_le. intros b _. right. unfold toward. ring. }
-  rewrite (sum_ext _ _ (fun b => IZR (hit a b) * (p b - z b) + (z b - p b) * p b)), sum_plus, sum_hit in slope;
-    [lra | easy | intros; unfold toward; ring].
+  rewrite (sum_ext _ _ (fun b => IZR (hit a b) * (p b - z b) + (z b - p b) * p b)) in slope
+    by (intros; unfold toward; ring).
+  rewrite sum_plus, sum_hit in slope by easy. lra.
 Qed.

@@ -159,7 +159,8 @@ Proof. intros. now apply clip_id, proper. Qed.
 Lemma weight_total {h s} : among H h -> among S s -> sum A (weight p h s) = 1.
 Proof. intros. rewrite (sum_ext _ _ (p h s)); [now apply proper | auto using weight_eq]. Qed.
 
-Lemma rollout_law j : among (H + 1) j -> forall s, among S s -> is_law (path j s) (rollout p (steps_from j) s).
+Lemma rollout_law j :
+  among (H + 1) j -> forall s, among S s -> is_law (path j s) (rollout p (steps_from j) s).
 Proof.
   revert j. refine (backward_induction _ _ _).
   - intros s _. rewrite steps_from_end. apply law_surely, path_end.
@@ -178,7 +179,8 @@ Qed.
 
 Lemma mean_rollout {h s} F : among H h -> among S s ->
   mean (rollout p (steps_from h) s) F = sum A (fun a => weight p h s a * mean (world h s a) (fun z =>
-    mean (rollout p (steps_from (h + 1)) (snd z)) (fun rest => F (Build_visit h s a (fst z) (snd z) :: rest)))).
+    mean (rollout p (steps_from (h + 1)) (snd z))
+      (fun rest => F (Build_visit h s a (fst z) (snd z) :: rest)))).
 Proof.
   intros is_step is_state. rewrite steps_from_step by easy. cbn [Statement.rollout]. rewrite mean_draw.
   unfold mean at 1. rewrite total_map. apply sum_ext. intros a is_action.
@@ -229,7 +231,8 @@ Corollary mean_at_cell h s a (g : R * Z -> R) : among H h -> among S s -> among 
   = occupancy p h s * weight p h s a * mean (world h s a) g.
 Proof.
   intros is_step is_state is_action. unfold in_cell.
-  rewrite (tower_rule h (fun v => IZR (hit (state v) s * hit (action v) a) * g (cost v, successor v))) by easy.
+  rewrite (tower_rule h (fun v => IZR (hit (state v) s * hit (action v) a) * g (cost v, successor v)))
+    by easy.
   rewrite <- (sum_hit S s (fun s => occupancy p h s * weight p h s a * mean (world h s a) g)) by easy.
   apply sum_ext. intros s' _.
   rewrite <- (sum_hit A a (fun a => occupancy p h s' * weight p h s' a * mean (world h s' a) g)) by easy.

@@ -55,8 +55,20 @@ Lemma visits_nonneg past j s : (0 <= visits past j s)%Z.
 Proof. apply tally_nonneg. intros. apply hit_nonneg. Qed.
 Lemma nu_at_least_one past h s a : 1 <= IZR (nu past h s a).
 Proof. apply IZR_le, Z.le_max_l. Qed.
+Lemma nu_visited past h s a : 1 <= IZR (N past h s a) -> IZR (nu past h s a) = IZR (N past h s a).
+Proof. intros ?%le_IZR. unfold nu. f_equal. lia. Qed.
+Lemma nu_unvisited past h s a : IZR (N past h s a) <= 0 -> IZR (nu past h s a) = 1.
+Proof. intros ?%le_IZR. unfold nu. f_equal. lia. Qed.
+Lemma T_le_N past h s a y : IZR (T past h s a y) <= IZR (N past h s a).
+Proof.
+  unfold T, N. induction past as [|e past IH] using rev_ind; [apply Rle_refl|]. rewrite !tally_next.
+  apply Rplus_le_compat, IZR_le; [easy|]. pose proof (in_cell_nonneg e h s a).
+  unfold in_state, hit. destruct (_ =? y)%Z; lia.
+Qed.
 Lemma spent_nonneg past h s a : 0 <= spent past h s a.
-Proof. apply total_nonneg. intros. apply Rmult_le_pos; [apply IZR_le, in_cell_nonneg | apply clip_nonneg]. Qed.
+Proof.
+  apply total_nonneg. intros. apply Rmult_le_pos; [apply IZR_le, in_cell_nonneg | apply clip_nonneg].
+Qed.
 Lemma c_bar_nonneg past h s a : 0 <= c_bar past h s a.
 Proof. apply div_nonneg; [apply spent_nonneg | pose proof (nu_at_least_one past h s a); lra]. Qed.
 Lemma P_bar_nonneg past h s a y : 0 <= P_bar past h s a y.
@@ -64,7 +76,8 @@ Proof. apply div_nonneg; [apply IZR_le, T_nonneg | pose proof (nu_at_least_one p
 
 Lemma paid_eq {e h} : is_episode e -> among H h -> paid e h = cost (visit_at e h).
 Proof. intros ok is_step. apply clip_id, (visit_range ok is_step). Qed.
-Lemma spent_next past e h s a : spent (past ++ [e]) h s a = spent past h s a + IZR (in_cell e h s a) * paid e h.
+Lemma spent_next past e h s a :
+  spent (past ++ [e]) h s a = spent past h s a + IZR (in_cell e h s a) * paid e h.
 Proof. unfold spent. rewrite total_app, total_cons, total_nil. ring. Qed.
 
 Lemma T_total h s a : among H h -> forall past, is_history past ->
@@ -97,7 +110,8 @@ Lemma memory_moves h s a y : among H h -> forall past, is_history past ->
 Proof.
   intros is_step. refine (history_induction _ _ _); [easy|]. intros past e _ ok IH.
   rewrite memory_next. cbn [Statement.update counted moves]. unfold T in *.
-  rewrite IH, tally_next, at_state_step by easy. unfold in_cell, in_state. rewrite state_at_next, !mult_IZR by easy.
+  rewrite IH, tally_next, at_state_step by easy. unfold in_cell, in_state.
+  rewrite state_at_next, !mult_IZR by easy.
   unfold hit. destruct (action _ =? a)%Z, (successor _ =? y)%Z; cbn [andb]; ring.
 Qed.
 Lemma memory_costs h s a : among H h -> forall past, is_history past ->
@@ -153,7 +167,8 @@ Definition value_sum past j s : R := clip (values (memory_after past) j s).
 Definition reference past j s : R := clip (V_ref (memory_after past) j s).
 
 Lemma values_next past e j s : is_episode e -> among (H + 1) j -> among S s ->
-  values (memory_after (past ++ [e])) j s = values (memory_after past) j s + IZR (in_state e j s) * V_hat past e j s.
+  values (memory_after (past ++ [e])) j s
+  = values (memory_after past) j s + IZR (in_state e j s) * V_hat past e j s.
 Proof.
   intros ok inside is_state. rewrite memory_next, V_hat_eq by easy. cbn [Statement.update values]. f_equal.
   fold (working past e) (raw_V past e). destruct (Z.eq_dec j (H + 1)) as [->|].

@@ -1,4 +1,4 @@
-(** The sizes, the MDP and the algorithm's parameters in one bundle, so that later files need not pass them. *)
+(** The sizes, the MDP and the algorithm's parameters in one bundle, which later files leave implicit. *)
 From Coq Require Import Reals ZArith List Lia Lra.
 From RpoSat Require Import Statement Sums.
 Import ListNotations.

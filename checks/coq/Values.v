@@ -11,8 +11,8 @@ Context {problem : Problem}.
 Fixpoint value_over (price : Z -> Z -> Z -> R) (p : policy) (steps : list Z) (s : Z) : R :=
   match steps with
   | [] => 0
-  | h :: later =>
-      sum A (fun a => weight p h s a * (price h s a + sum S (fun y => P h s a y * value_over price p later y)))
+  | h :: later => sum A (fun a =>
+      weight p h s a * (price h s a + sum S (fun y => P h s a y * value_over price p later y)))
   end.
 Definition value price p (j : Z) : Z -> R := value_over price p (steps_from j).
 
@@ -25,11 +25,13 @@ Proof. intros. unfold value. now rewrite steps_from_step. Qed.
 Lemma backup_nonneg price h s a (v : Z -> R) :
   0 <= price -> (forall y, 0 <= v y) -> 0 <= price + sum S (fun y => P h s a y * v y).
 Proof.
-  intros. apply Rplus_le_le_0_compat, sum_nonneg; [easy|]. intros. now apply Rmult_le_pos; [apply clip_nonneg|].
+  intros. apply Rplus_le_le_0_compat, sum_nonneg; [easy|]. intros.
+  now apply Rmult_le_pos; [apply clip_nonneg|].
 Qed.
 Lemma value_nonneg price p j s : (forall h s a, 0 <= price h s a) -> 0 <= value price p j s.
 Proof.
-  intros signs. unfold value. revert s. induction (steps_from j) as [|h later IH]; intros s; [apply Rle_refl|].
+  intros signs. unfold value. revert s.
+  induction (steps_from j) as [|h later IH]; intros s; [apply Rle_refl|].
   apply sum_nonneg. intros a _. now apply Rmult_le_pos, backup_nonneg; [apply clip_nonneg|..].
 Qed.
 
@@ -44,7 +46,8 @@ Proof.
     rewrite <- IH, <- (mean_const (rollout_law proper (h + 1) ltac:(in_range) y is_next) c) at 1 by easy.
     apply (mean_plus _ (fun _ => c)).
 Qed.
-Theorem expected_cost_value p : is_policy p -> expected_cost p = sum S (fun s => mu s * value mean_cost p 1 s).
+Theorem expected_cost_value p :
+  is_policy p -> expected_cost p = sum S (fun s => mu s * value mean_cost p 1 s).
 Proof.
   intros proper. pose proof sizes. unfold Statement.expected_cost, Statement.episode.
   rewrite mean_draw, mean_start. apply sum_ext. intros s is_state. f_equal.
@@ -70,7 +73,8 @@ Qed.
 Fixpoint best_over (steps : list Z) (s : Z) : R :=
   match steps with
   | [] => 0
-  | h :: later => let q a := mean_cost h s a + sum S (fun y => P h s a y * best_over later y) in q (cheapest q)
+  | h :: later =>
+      let q a := mean_cost h s a + sum S (fun y => P h s a y * best_over later y) in q (cheapest q)
   end.
 Definition V_star (j : Z) : Z -> R := best_over (steps_from j).
 Definition Q_star (h s a : Z) : R := mean_cost h s a + sum S (fun y => P h s a y * V_star (h + 1) y).
