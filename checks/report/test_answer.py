@@ -89,11 +89,21 @@ def test_the_erratum_has_every_finding_and_the_whole_proof(written, tmp_path):
     assert len(findings) == len(ERRATA)
     for finding in findings:
         assert all(f"**{part}.**" in finding for part in ("The step that fails", "Counterexample", "Repair"))
+    assert "## Appendix: a proof of Theorem 3.1" in text and "←" not in text
+    text = (tmp_path / "erratum-lines.md").read_text("utf-8")
     lemmas = dict(re.findall(r"^#### Lemma (\S+)\n(.*?)(?=^##)", text, re.DOTALL | re.MULTILINE))
     assert lemmas.keys() == written.links.keys()
     for place, lines in enumerate(lemmas.values()):
         assert {*re.findall(r"by the lemma (\S+)", " ".join(lines.split()))} <= {*list(lemmas)[:place]}
     assert "Overfull" not in compile_latex(tmp_path).log
+
+
+def test_the_page_has_the_written_proof_with_its_formulas_set(written, folder):
+    page = (folder / "report.html").read_text("utf-8")
+    section = page.partition('<section class="written"')[2].partition("</section>")[0]
+    passages = written.statements["theorem-3.1"].repaired.written
+    assert section.count('<div class="display">') == sum(one.kind == "display" for one in passages) > 30
+    assert not {*section} & {*"$\\{}√@"}
 
 
 def test_the_audit_reports_both_versions_of_the_chain(written):

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextvars import Context
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import Any, Literal
 
 from mpmath import mpf
@@ -37,6 +38,7 @@ from rposat.algebra.printing import compact, grouped, plainly, to_the_power, wri
 from rposat.algebra.proof import Proof, ProofResult, shared_findings
 from rposat.algebra.small_run import small_run
 from rposat.algebra.worked import Sources, Worked, citation, sources_of, worked
+from rposat.algebra.written import Passage
 from rposat.errors import InputError
 
 _MOST_DIGITS = 60  # of a number of rounds that is searched
@@ -95,6 +97,7 @@ class ChainVersion:
     instances  what is taken from each textbook fact, and the chance that it fails
     links      the ids of its proofs, with a lemma before those that use it
     sources    for each link, the links and the textbook facts that it rests on directly
+    written    the proof in prose, if the chain has one and was written out
     """
 
     verdict: Literal["proved", "undecided"]
@@ -116,6 +119,7 @@ class ChainVersion:
     where: tuple[str, ...] = ()
     limits: tuple[str, ...] = ()
     crossings: tuple[Crossing, ...] = ()
+    written: tuple[Passage, ...] = ()
 
     @property
     def premises(self) -> list[str]:
@@ -158,7 +162,8 @@ class Chain(Deduction, Sealed):
 
     The other fields serve the report of a repaired proof, and may change. Some are in `Deduction` and
     `ChainVersion`. `trivial` is a bound to compare the goal's with, `abbreviations` only shorten what is
-    printed, and `as_printed` is the same chain for the algorithm with no change.
+    printed, and `as_printed` is the same chain for the algorithm with no change. `written` is the
+    "module:NAME" of a function that makes a proof in prose from the chain and the kernel's check of it.
 
     >>> from sympy import Symbol
     >>> from rposat.algebra import Chain, at_most, link, named
@@ -179,6 +184,7 @@ class Chain(Deduction, Sealed):
     limits: Sequence[str] = ()
     abbreviations: Mapping[str, Expr] = field(default_factory=dict)
     as_printed: "Chain | None" = None
+    written: str = ""
 
     def __post_init__(self) -> None:
         require_ranges("A chain's ranges", self.ranges)
@@ -203,9 +209,14 @@ class Chain(Deduction, Sealed):
 
     def check(self) -> ChainResult:
         """Have the kernel check every link, each use of a fact, the union bound and the goal."""
+        return self._checked(write_out=False)
+
+    def _checked(self, write_out: bool) -> ChainResult:
         with shared_findings():
             printed = self.as_printed._completed()._version() if self.as_printed else None
-            return ChainResult(**vars(self._completed()._version()), as_printed=printed)
+            # The prose covers both versions, so it is written only if both are proved.
+            in_prose = write_out and bool(self.written) and not (printed and printed.open)
+            return ChainResult(**vars(self._completed()._version(in_prose)), as_printed=printed)
 
     def _completed(self) -> "Chain":
         """Return the chain with what its author may leave out: δ, the fixed means and a small run."""
@@ -243,7 +254,7 @@ class Chain(Deduction, Sealed):
             for name, core in cores.items()
         }
 
-    def _version(self) -> ChainVersion:
+    def _version(self, in_prose: bool = False) -> ChainVersion:
         try:
             work = ChainCheck(self, FACTS.values(), _first_failure, explained)
         except Undecided as reason:
@@ -287,6 +298,7 @@ class Chain(Deduction, Sealed):
             links=work.links,
             sources=sources_of(work.links, (*self.setting, *self.events)),
             limits=tuple(self.limits),
+            written=resolve_name(self.written)(self, work) if in_prose and not work.open else (),
             **on_long_runs,
         )
 
@@ -316,13 +328,13 @@ class CheckedChains:
 
 
 def check_chains(chains: Mapping[str, Chain], *, write_out: bool = False) -> CheckedChains:
-    """Check the chains and their links afresh. With `write_out`, also write each link out line by line."""
+    """Check the chains and their links afresh. `write_out` also keeps their lines and their prose."""
     return Context().run(_checked_afresh, chains, write_out)
 
 
 def _checked_afresh(chains: Mapping[str, Chain], write_out: bool) -> CheckedChains:
     with shared_findings() as found:
-        results = {id: chain.check() for id, chain in chains.items()}
+        results = {id: chain._checked(write_out) for id, chain in chains.items()}
         links = sorted(found, key=lambda link: len(found[link].uses))
         if repeated := [id for id, count in Counter(link.id for link in links).items() if count > 1]:
             raise InputError(f"Two links of its chains are called {repeated[0]}. Rename one.")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rposat.algebra.worked import WorkedLine
+    from rposat.algebra.written import Passage
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,14 @@ class Steps:
     lines: Sequence["WorkedLine"]
 
 
-Block = Heading | Paragraph | Verdict | Table | Findings | Details | Entries | Display | Steps
+@dataclass(frozen=True)
+class Written:
+    """A proof in prose, with its formulas. Its headings are of level 2."""
+
+    passages: Sequence["Passage"]
+
+
+Block = Heading | Paragraph | Verdict | Table | Findings | Details | Entries | Display | Steps | Written
 # A blank line in the terminal.
 GAP = Paragraph("")
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from rposat.algebra.chain import ChainResult, ChainVersion
 from rposat.algebra.printing import grouped
-from rposat.plugin.statements import Erratum
-from rposat.report.blocks import Block, Display, Entries, Heading, Paragraph, Steps
+from rposat.plugin.statements import Erratum, Statement
+from rposat.report.blocks import Block, Display, Entries, Heading, Paragraph, Steps, Written
 from rposat.report.manuscript import as_latex, as_markdown
-from rposat.report.seals import BLANK, ERRATUM, ERRATUM_FILES, sealed
+from rposat.report.seals import BLANK, ERRATUM, ERRATUM_FILES, LINES_FILE, sealed
 from rposat.running.result import ALL_WELL
 from rposat.studies.audit.answer import in_numbers, main_statement, order_in_words
 from rposat.studies.audit.findings import Audit
@@ -33,10 +33,11 @@ def erratum_texts(audit: Audit) -> dict[str, str]:
     if not (blocks := erratum(audit)):
         return {}
     mark = f"{ERRATUM} {BLANK}"
-    texts = f"<!-- {mark} -->\n{as_markdown(blocks)}", f"% {mark}\n{as_latex(blocks)}"
-    return {
-        name: sealed(text.encode(), name).decode() for name, text in zip(ERRATUM_FILES, texts, strict=True)
-    }
+    markdown, latex = ERRATUM_FILES
+    texts = {markdown: f"<!-- {mark} -->\n{as_markdown(blocks)}", latex: f"% {mark}\n{as_latex(blocks)}"}
+    if lines := _machine_lines(audit):
+        texts[LINES_FILE] = f"<!-- {mark} -->\n{as_markdown(lines)}"
+    return {name: sealed(text.encode(), name).decode() for name, text in texts.items()}
 
 
 def erratum(audit: Audit) -> list[Block]:
@@ -55,13 +56,30 @@ def erratum(audit: Audit) -> list[Block]:
         Heading(1, "Conclusion"),
         *map(Paragraph, audit.conclusion.split("\n")),
         Heading(1, "Findings"),
-        Paragraph(f"{_ON_FINDINGS} The last section defines the symbols." if symbols else _ON_FINDINGS),
+        Paragraph(f"{_ON_FINDINGS} The section “Symbols” defines the symbols." if symbols else _ON_FINDINGS),
         *findings,
         *_chains(audit),
+        *_symbols(audit),
     ]
-    if symbols:
-        blocks += [Heading(1, "Symbols"), Entries([f"{one}: {means}." for one, means in symbols.items()])]
+    for title, chain in _proofs(audit):
+        if chain.written:
+            blocks += [Heading(1, f"Appendix: a proof of {title}"), Written(chain.written)]
     return blocks
+
+
+def _machine_lines(audit: Audit) -> list[Block]:
+    """Return every checked line of the erratum's proofs, or [] if the audit kept none."""
+    blocks: list[Block] = []
+    for title, chain in _proofs(audit):
+        if links := _worked_links(audit, chain):
+            blocks += [Heading(1, f"The proof of {title}"), *_outline(audit, chain), *_lines(audit, links)]
+    opening = Heading(0, f"The checked lines of the erratum to {audit.paper.title or audit.paper.id}")
+    return [opening, *blocks, *_symbols(audit)] if blocks else []
+
+
+def _symbols(audit: Audit) -> list[Block]:
+    meanings = [f"{one}: {means}." for one, means in audit.paper.symbols.items()]
+    return [Heading(1, "Symbols"), Entries(meanings)] if meanings else []
 
 
 def _findings(audit: Audit) -> Iterator[Block]:
@@ -134,17 +152,34 @@ def _checked(audit: Audit, ids: Iterable[str]) -> Iterator[str]:
             yield f"{outcome} in runs: {audit.paper.catalogue.claims[id].statement}"
 
 
-def _chains(audit: Audit) -> Iterator[Block]:
-    """Write out the chain of the main statement, and of each one that names its own."""
+def _chained(audit: Audit) -> Iterator[tuple[Statement, ChainResult]]:
+    """Yield the main statement with its chain, and each statement that names its own."""
     statements, main = audit.paper.outline.statements, main_statement(audit.paper.outline, audit.statements)
     for id, found in audit.statements.items():
         if found.repaired and (id == main or statements[id].chain):
-            yield Heading(1, f"{statements[id].title}, with a new proof")
-            if statements[id].chain:
-                yield Paragraph(found.because, f"As printed, it is {found.word}.")
-            yield from _chain(found.repaired)
-            if not (statements[id].chain and found.repaired.open):
-                yield from _proof(audit, found.repaired)
+            yield statements[id], found.repaired
+
+
+def _proofs(audit: Audit) -> list[tuple[str, ChainResult]]:
+    """Return the chains whose proofs are shown, each after the title of its statement."""
+    return [(one.title, chain) for one, chain in _chained(audit) if not (one.chain and chain.open)]
+
+
+def _chains(audit: Audit) -> Iterator[Block]:
+    for statement, chain in _chained(audit):
+        found = audit.statements[statement.id]
+        yield Heading(1, f"{statement.title}, with a new proof")
+        if statement.chain:
+            yield Paragraph(found.because, f"As printed, it is {found.word}.")
+        yield from _chain(chain)
+        if (statement.title, chain) in _proofs(audit):
+            yield from (
+                [Paragraph("The appendix has the proof.")]
+                if chain.written
+                else [Heading(1, "Its proof"), *_outline(audit, chain)]
+            )
+            if _worked_links(audit, chain):
+                yield Paragraph(f"The file {LINES_FILE} has every line that the machine checked.")
 
 
 def _chain(chain: ChainResult) -> Iterator[Block]:
@@ -154,10 +189,13 @@ def _chain(chain: ChainResult) -> Iterator[Block]:
     yield from _listed("How the paper is read.", chain.readings)
 
 
-def _proof(audit: Audit, chain: ChainResult) -> Iterator[Block]:
+def _worked_links(audit: Audit, chain: ChainResult) -> list[str]:
     own = audit.links_of(chain)
-    links = [id for id in audit.links if id in audit.worked and id in own]
-    yield Heading(1, "Its proof")
+    return [id for id in audit.links if id in audit.worked and id in own]
+
+
+def _outline(audit: Audit, chain: ChainResult) -> Iterator[Block]:
+    own, links = audit.links_of(chain), _worked_links(audit, chain)
     yield from _listed("These textbook facts are taken on trust.", chain.cited)
     yield from _listed("They are used as follows.", chain.instances)
     yield Heading(2, "The setting, which holds on every run")
@@ -169,6 +207,9 @@ def _proof(audit: Audit, chain: ChainResult) -> Iterator[Block]:
     cited = {id: ", ".join(one.facts) for id, one in own.items()}
     cites = {id: f" It cites {facts}." for id, facts in cited.items() if facts}
     yield Entries([f"{id}: {audit.links[id].statement}.{cites.get(id, '')}" for id in links])
+
+
+def _lines(audit: Audit, links: Iterable[str]) -> Iterator[Block]:
     yield Heading(2, "The lemmas line by line")
     yield from map(Paragraph, _ON_STEPS)
     for id in links:

@@ -21,7 +21,7 @@ from typing import TYPE_CHECKING, Any
 from rposat import files
 from rposat.errors import InputError, printable, several
 from rposat.report import junit
-from rposat.report.seals import ERRATUM_FILES, FIGURE, is_untouched, sealed
+from rposat.report.seals import ERRATUM_FILES, FIGURE, LINES_FILE, is_untouched, sealed
 from rposat.running.documents import plain
 from rposat.running.interrupts import interrupt_deferred
 
@@ -153,8 +153,10 @@ def write_folder(
     _say(f"Wrote {folder / PAGE}, with {RESULTS} and {JUNIT} beside it.")
     for path in sorted(edited):
         _say(f"{path} is not as rposat wrote it, and was left alone. Move it to get a new one.")
-    if written := [str(path) for path in errata if path not in edited]:
+    if written := [str(path) for path in errata if path not in edited and path.name != LINES_FILE]:
         _say(f"Wrote an erratum for the authors: {' and '.join(written)}.")
+    if folder / LINES_FILE in errata.keys() - edited:
+        _say(f"Wrote the lines that the machine checked in its proof: {folder / LINES_FILE}.")
 
 
 def write_page(page: "Page", folder: Path) -> None:
@@ -229,7 +231,7 @@ def _erratum_texts(result: Any) -> dict[str, str]:
 
 def _untouched_errata(folder: Path) -> list[Path]:
     """Return the erratum's files that are as we wrote them. People edit them before sending."""
-    return [folder / name for name in ERRATUM_FILES if is_untouched(folder / name)]
+    return [folder / name for name in (*ERRATUM_FILES, LINES_FILE) if is_untouched(folder / name)]
 
 
 def _figures_in(folder: Path) -> list[Path]:

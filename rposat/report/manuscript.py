@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 from rposat.errors import printable
 from rposat.report import blocks as kinds
 from rposat.report.blocks import Block, Cell
+from rposat.report.mathematics import formula_in_latex, prose
 from rposat.report.tex import as_mathematics, as_text
 from rposat.report.wording import mark_scripts
 
 if TYPE_CHECKING:
     from rposat.algebra.worked import WorkedLine
+    from rposat.algebra.written import Passage
 
 _MOST_ROWS = 200  # GitHub drops a summary of over 1 MB
 _MARKUP = re.compile(r"[\\`*_\[\]<>|#$&~]")
@@ -25,8 +27,6 @@ _PREAMBLE = r"""\documentclass[a4paper]{article}
 \setlength{\parskip}{0.5em}
 \raggedright
 \newcommand{\entry}[1]{\par{\leftskip=1.5em\parskip=0.2em\hangindent=1.5em #1\par}}
-\newcommand{\step}[4]{\par{\small\leftskip=\dimexpr 3em+#1em*2\relax\parskip=0.2em\hangindent=1.5em
-  \leavevmode\llap{[#2]\enspace}#3\quad\textsl{#4}\par}}
 \begin{document}
 """
 
@@ -70,6 +70,18 @@ def _markdown_block(block: Block) -> str:
             return "\n".join(f"- {_code(text) if verbatim else _markdown(text)}" for text in texts)
         case kinds.Steps(lines):
             return "\n".join(_preformatted(number, line) for number, line in enumerate(lines, 1))
+        case kinds.Written(passages):
+            return "\n\n".join(map(_markdown_passage, passages))
+
+
+def _markdown_passage(passage: "Passage") -> str:
+    if passage.kind == "heading":
+        return _markdown_block(kinds.Heading(2, passage.text))
+    if passage.kind == "display":
+        return _markdown_formula(_numbered(passage))
+    # An inline formula stays as text with scripts, which every viewer shows.
+    text = prose(passage.text, _with_scripts, _with_scripts, _code)
+    return f"**{_markdown(passage.lead)}** {text}" if passage.lead else text
 
 
 def _markdown_table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -107,9 +119,12 @@ def _preformatted(number: int, line: "WorkedLine") -> str:
 
 
 def _markdown(text: str, scripts: bool = True) -> str:
-    line = _on_one_line(text)
-    marked = mark_scripts(line, _escaped, "<sup>%s</sup>", "<sub>%s</sub>") if scripts else _escaped(line)
+    marked = _with_scripts(text) if scripts else _escaped(text)
     return re.sub("^[-+]", r"\\\g<0>", marked.strip())  # it would start a list or a rule
+
+
+def _with_scripts(text: str) -> str:
+    return mark_scripts(_on_one_line(text), _escaped, "<sup>%s</sup>", "<sub>%s</sub>")
 
 
 def _markdown_formula(latex: str) -> str:
@@ -134,13 +149,29 @@ def _latex_block(block: Block) -> str:
             return rf"\entry{{{shown}}}"
         case kinds.Entries(texts):
             return "\n".join(rf"\entry{{{_latex(text)}}}" for text in texts)
-        case kinds.Steps(lines):
-            return "\n".join(
-                rf"\step{{{line.depth}}}{{{number}}}{{{_latex(line.formula)}}}{{{_latex(line.why)}}}"
-                for number, line in enumerate(lines, 1)
-            )
+        case kinds.Written(passages):
+            text = "\n\n".join(map(_latex_passage, passages))
+            return text.replace("\n\n\\[", "\n\\[").replace("\\]\n\n", "\\]\n")  # a display ends no paragraph
         case _:
             raise TypeError(f"A manuscript in LaTeX cannot hold {type(block).__name__}.")
+
+
+def _latex_passage(passage: "Passage") -> str:
+    if passage.kind == "heading":
+        return _latex_block(kinds.Heading(2, passage.text))
+    if passage.kind == "display":
+        return rf"\[ {_numbered(passage)} \]"
+    text = prose(passage.text, _latex, lambda one: f"${formula_in_latex(one)}$", _latex_name)
+    lead = rf"\textbf{{{_latex(passage.lead)}}} " if passage.lead else ""
+    return rf"\par\bigbreak {lead}{{\small {text}}}\par\nobreak" if passage.kind == "lemma" else lead + text
+
+
+def _numbered(display: "Passage") -> str:
+    return formula_in_latex(display.text) + (rf" \tag{{{as_text(display.lead)}}}" if display.lead else "")
+
+
+def _latex_name(name: str) -> str:
+    return rf"\texttt{{{as_text(name)}}}"
 
 
 def _latex(text: str) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 FIGURE, ERRATUM = "rposat figure", "rposat erratum, format 2,"
 ERRATUM_FILES = ("erratum.md", "erratum.tex")
+LINES_FILE = "erratum-lines.md"  # every line that the machine checked in the erratum's proofs
 BLANK = "0" * 16
 _MARK = re.compile(f"({FIGURE}|{ERRATUM}) [0-9a-f]{{16}}".encode())
 _LARGEST = 10**7

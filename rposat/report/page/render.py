@@ -18,6 +18,7 @@ from rposat.plugin.load import AnyPaper
 from rposat.plugin.paper import Paper
 from rposat.report import wording
 from rposat.report.blocks import Block, Findings, Heading, Paragraph, Verdict
+from rposat.report.mathematics import formula_in_html, prose_in_html
 from rposat.report.page.formulas import Typesetter
 from rposat.report.page.plot import Page, Plot, house_style
 from rposat.report.results import read_result, view
@@ -111,6 +112,7 @@ def _environment(paper: Paper) -> Environment:
     numbers = ("number", "usage", "count", "several", "percent", "apart")
     names = (*numbers, "slug", "with_scripts", "bold_opening", "described", "switches")
     environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters |= {"formula": formula_in_html, "prose": prose_in_html}
     environment.filters |= {name: getattr(wording, name) for name in names}
     environment.filters |= {
         name: partial(getattr(wording, name), paper) for name in ("title_of", "statement_of")

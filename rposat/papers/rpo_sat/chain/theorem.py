@@ -237,7 +237,7 @@ def _of_the_sandwich(chain: Chain, where: str, **others: Any) -> Chain:
 
 
 CHAINS = {
-    "theorem-3.1": _REPAIRED,
+    "theorem-3.1": replace(_REPAIRED, written="rposat.papers.rpo_sat.written_proof:written_proof"),
     "eq-12": _of_the_sandwich(
         _REPAIRED,
         "At every size",
