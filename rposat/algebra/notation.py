@@ -103,13 +103,14 @@ class Notation:
             above.insert(0, str(Decimal(abs(number.p)) / number.q))
         else:
             above, below = _led_by(abs(number.p), above), _led_by(number.q, below)
-        # These come last, so that they seem to govern nothing else.
-        last = [above.pop()] if factors and isinstance(factors[-1], Sum) else []
+        # A sum, or the root of a fraction, stands after the rest of a display and not above its bar.
+        ends_in_sum = bool(factors) and isinstance(factors[-1], Sum)
+        last = [above.pop()] if ends_in_sum else []
         if rooted and max(rooted.values()) < 0:
             below.append(self._root({base: -x for base, x in rooted.items()}))
         elif rooted:
             (last if min(rooted.values()) < 0 else above).append(self._root(rooted))
-        if self.displayed and above and below:
+        if self.displayed and below and (above or ends_in_sum):
             above, below = [self._fraction(above, below)], []
         return ("−" if number < 0 else "") + self._fraction([*above, *last], below)
 

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from string import ascii_lowercase
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from sympy import Dummy, Expr, Integer, Mul, sympify
 
@@ -25,7 +25,7 @@ from rposat.algebra.proof import shared_findings
 from rposat.errors import InputError
 
 # None stands for any side, which is then written as it is.
-Shape = Expr | int | Sequence[Expr | int] | None
+Shape: TypeAlias = Expr | int | Sequence[Expr | int] | None
 # An expression multiplied out: each monomial with its constant.
 Monomials = Mapping[Expr, Expr]
 # The mark around the lead of each kind of passage.
@@ -46,12 +46,11 @@ class Passage:
 
 @dataclass(frozen=True)
 class Shown:
-    """A checked formula, with each side as a list of terms. `condition` is that of a conditional."""
+    """A checked relation, with each side as its terms. If it has a condition, the prose must give it."""
 
     left: tuple[Expr, ...]
     sign: str
     right: tuple[Expr, ...]
-    condition: "Shown | None" = None
 
     @property
     def flipped(self) -> "Shown":
@@ -77,14 +76,13 @@ class Lines:
 
     def every(self, left: Shape = None, right: Shape = None) -> list[Shown]:
         """Return all that have these shapes, in their order."""
-        found, fits = {}, [self.writer.fitter(shape) for shape in (left, right)]
-        for condition, relation in map(parts_of, self.formulas):
+        found, fits = list[Shown](), [self.writer.fitter(shape) for shape in (left, right)]
+        for _, relation in map(parts_of, self.formulas):
             if (first := fits[0](relation.left)) and (second := fits[1](relation.right)):
-                where = Shown((condition.left,), "≤", (condition.right,)) if condition else None
-                found[Shown(first, "=" if relation.is_equality else "≤", second, where)] = None
+                found.append(Shown(first, "=" if relation.is_equality else "≤", second))
         if not found:
             raise self._error("no formula", left, right)
-        return list(found)
+        return list(dict.fromkeys(found))
 
     def _error(self, count: str, *shapes: Shape) -> InputError:
         sides = ("…" if one is None else self.writer.notation.terms(_listed(one)) for one in shapes)

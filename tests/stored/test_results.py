@@ -3,12 +3,13 @@
 import gzip
 import json
 import shutil
+from itertools import product
 from pathlib import Path
 
 import pytest
 
 from rposat.report.results import read_result
-from rposat.report.seals import ERRATUM_FILES, is_untouched
+from rposat.report.seals import ERRATUM_FILES, LINES_FILE, is_untouched
 from tests.plugin import toy
 from tests.report.pages import Parsed
 
@@ -84,8 +85,9 @@ def test_the_page_of_an_audit_shows_proofs_that_the_paper_no_longer_has(cli):
     assert "A repair of old" in Parsed(Path("report.html").read_text("utf-8")).text[""]
 
 
-@pytest.mark.parametrize("name", ERRATUM_FILES)
-@pytest.mark.parametrize("version", ["format-1", "format-2"])
+@pytest.mark.parametrize(
+    ("version", "name"), [*product(["format-1", "format-2"], ERRATUM_FILES), ("format-2", LINES_FILE)]
+)
 def test_an_erratum_is_known_as_ours_until_it_is_edited(version, name, tmp_path):
     path = Path(shutil.copy(FOLDER.with_name(version) / "erratum" / name, tmp_path))
     original = path.read_bytes()
