@@ -14,7 +14,16 @@ from rposat.algebra.kernel.orders import Powers, StatedOrder, order_of
 from rposat.algebra.kernel.satisfiability import require_consistent
 from rposat.algebra.kernel.setting import Cited, Draw, Premise, k, on_average
 from rposat.algebra.kernel.signs import require_known_kinds, substituted
-from rposat.algebra.kernel.terms import Conditional, Fact, Formula, Relation, Sealed, Undecided, at_most
+from rposat.algebra.kernel.terms import (
+    Conditional,
+    Fact,
+    Formula,
+    Relation,
+    Sealed,
+    Theorem,
+    Undecided,
+    at_most,
+)
 from rposat.algebra.kernel.values import instance
 
 
@@ -56,6 +65,7 @@ class ChainCheck(Sealed):
     open       each step that could not be established, with the reason
     chances    for each instance of a fact, the probability that it fails
     links      the ids of the proofs that were used
+    theorem    the goal, with the formulas of the setting and the events as its premises
     order      of the goal's last bound, if the deduction has sizes
     as_stated  whether that gives the order that the paper states
     """
@@ -76,6 +86,7 @@ class ChainCheck(Sealed):
         self.open: list[str] = []
         self.chances: dict[Premise, Expr] = {}
         self.links: tuple[str, ...] = ()
+        self.theorem: Theorem | None = None
         self.order: list[Powers] = []
         self._derive_goal()
         if chain.sizes:
@@ -120,7 +131,8 @@ class ChainCheck(Sealed):
         if not self.open:
             with self.step("The goal"):
                 goals = [self._from(one, shown, shown[-1:]) for one in chain.goal]
-                self.links = d.proved(*goals, example=chain.example).uses
+                found = d.proved(*goals, example=chain.example)
+                self.links, self.theorem = found.uses, found.theorem
                 require_consistent(
                     {**d.premises, **on_average(chain.setting)}, d._signs.ranges, chain.example
                 )

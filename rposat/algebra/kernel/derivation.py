@@ -17,6 +17,7 @@ from rposat.algebra.kernel.terms import (
     Fact,
     Finding,
     Formula,
+    Line,
     Relation,
     Sealed,
     Summand,
@@ -69,7 +70,7 @@ class Derivation(Steps, Sealed):
                 premise.is_equality and self._signs.positive(premise.gap)
             ):
                 raise Undecided(f"the premise “{name}” cannot hold")
-        fact = self._admit(premise, f"given: {name}")
+        fact = self._admit(premise, ("assume",), f"given: {name}")
         self._premises.setdefault(fact, name)
         self._signs.constrained |= premise.free_symbols
         return fact
@@ -86,7 +87,7 @@ class Derivation(Steps, Sealed):
             inside = one in ranges and is_whole(x) and self._signs.positive(x)
             if not (inside and (x == 1 or self._signs.nonnegative(ranges[one] - x))):
                 raise Undecided(f"{x} is not known to be within the range of {one}")
-        return self._admit(put_in(fact, values), "as a case of", fact)
+        return self._admit(put_in(fact, values), ("at", values), "as a case of", fact)
 
     def apply(self, conditional: Conditional, *given: Summand) -> Fact:
         """Its conclusion, once its condition is met as by `discharge`."""
@@ -94,12 +95,12 @@ class Derivation(Steps, Sealed):
         if not isinstance(conditional, Conditional):
             raise Undecided(f"{conditional} has no condition")
         met = self.discharge(conditional.condition, *given)
-        return self._admit(conditional.conclusion, "by each of", conditional, met)
+        return self._admit(conditional.conclusion, ("apply",), "by each of", conditional, met)
 
     def supposing(self, goal: Conditional, argument: Branch) -> Conditional:
         """The conditional. The function gets a derivation and the condition, and returns the conclusion."""
-        self._in_case(goal.condition, argument, goal.conclusion)
-        return self._admit(goal, "by the argument above")
+        case = self._in_case(goal.condition, argument, goal.conclusion)
+        return self._admit(goal, ("supposing", case), "by the argument above")
 
     def by_cases(self, goal: Relation, split: Relation, if_so: Branch, if_not: Branch) -> Fact:
         """The goal, shown once where left ≤ right of `split`, and once where right ≤ left.
@@ -110,9 +111,9 @@ class Derivation(Steps, Sealed):
         if split.is_equality:
             raise Undecided(f"cases split on an inequality, not on {split}")
         step = int(is_whole(split.gap))
-        for case, argument in ((split, if_so), (at_most(split.right + step, split.left), if_not)):
-            self._in_case(case, argument, goal)
-        return self._admit(goal, "by the two cases above")
+        first = self._in_case(split, if_so, goal)
+        second = self._in_case(at_most(split.right + step, split.left), if_not, goal)
+        return self._admit(goal, ("by_cases", split, step, first, second), "by the two cases above")
 
     def by_induction(
         self, goal: Relation, index: Symbol, first: Fact, step: Branch, *, up_to: Symbol | None = None
@@ -139,9 +140,9 @@ class Derivation(Steps, Sealed):
         last = ranges.pop(so_far, None)
         branch = self._branch(ranges, goal.free_symbols | {so_far})
         if last is not None:
-            branch._admit(at_most(so_far + 1, last), "in the step of an induction")
-        branch._settle(goal, step, at_next)
-        return self._admit(goal, f"by induction on {so_far}, starting from", first)
+            branch._admit(at_most(so_far + 1, last), ("suppose",), "in the step of an induction")
+        how = "by_induction", index, so_far, at_one, at_next, branch._settle(goal, step, at_next)
+        return self._admit(goal, how, f"by induction on {so_far}, starting from", first)
 
     def use(self, lemma: Lemma, values: Mapping[Any, Any] | None = None, *given: Summand) -> tuple[Any, ...]:
         """The conclusions of a proved lemma, with `values` put for its symbols.
@@ -170,15 +171,19 @@ class Derivation(Steps, Sealed):
                 if any(index in one.free_symbols for one in conclusions):
                     raise Undecided(f"{lemma.id} needs {index} to range from 1 to {needed}")
                 self._signs.require_range((index, 1, needed))
+        met = []
         for premise, name in found.theorem.premises.items():
             try:
-                self.discharge(instance(self._signs, premise, values), *given)
+                met.append(self.discharge(instance(self._signs, premise, values), *given))
             except Undecided as reason:
                 raise Undecided(f"the premise “{name}” of {lemma.id} is not met: {reason}") from None
         self._record.uses |= dict.fromkeys([*found.uses, lemma.id])
         self._record.unconfirmed += found.unconfirmed
         rule = f"by the lemma {lemma.id}"
-        return tuple(self._admit(instance(self._signs, one, values), rule) for one in conclusions)
+        return tuple(
+            self._admit(instance(self._signs, one, values), ("use", lemma, values, met, place), rule)
+            for place, one in enumerate(conclusions)
+        )
 
     def proved(
         self, *conclusions: Fact | Conditional, method: str = "", example: Mapping[Any, Any] | None = None
@@ -224,7 +229,7 @@ class Derivation(Steps, Sealed):
         if self._depth:
             raise Undecided(f"a case or a step of an induction cannot {action}")
 
-    def _in_case(self, case: Relation, argument: Branch, goal: Relation) -> None:
+    def _in_case(self, case: Relation, argument: Branch, goal: Relation) -> list[Line]:
         """Show the goal in one case. That fixes each index in the case, so no rule may range over those."""
         self._require_real(*case.sides)
         held, ranges = case.free_symbols, self._signs.ranges
@@ -232,7 +237,7 @@ class Derivation(Steps, Sealed):
             if index in held:
                 self.within_range(index)
         free = {index: last for index, last in ranges.items() if index not in held}
-        self._branch(free, held)._settle(case, argument, goal)
+        return self._branch(free, held)._settle(case, argument, goal)
 
     def _branch(self, ranges: Mapping[Symbol, Expr], constrained: frozenset[Symbol]) -> Self:
         branch = copy(self)
@@ -242,10 +247,13 @@ class Derivation(Steps, Sealed):
         branch._facts, branch._depth = dict(self._facts), self._depth + 1
         return branch
 
-    def _settle(self, hypothesis: Relation, argument: Branch, goal: Relation) -> None:
-        if not isinstance(shown := argument(self, self._admit(hypothesis, SUPPOSED)), Fact):
+    def _settle(self, hypothesis: Relation, argument: Branch, goal: Relation) -> list[Line]:
+        """Show the goal from the hypothesis, and return the lines that this took."""
+        start = len(self._record.lines)
+        if not isinstance(shown := argument(self, self._admit(hypothesis, ("suppose",), SUPPOSED)), Fact):
             raise Undecided(f"the function for {hypothesis} must return the fact {goal}")
         self.discharge(goal, shown)
+        return [line for line in self._record.lines[start:] if line.depth == self._depth]
 
 
 def require_distinct_names(expressions: Iterable[Expr]) -> None:

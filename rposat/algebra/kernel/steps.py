@@ -79,7 +79,7 @@ class Steps:
         weights = [one.weight for one in products if not any(fact.is_equality for fact in one.facts)]
         parts = (weights, [remainder]) if goal.is_equality else ([*weights, remainder], [])
         self._ask_second_judge(goal, *parts)
-        return self._admit(goal, "by" if certificate else "by expanding", *certificate)
+        return self._admit(goal, ("show", remainder), "by" if certificate else "by expanding", *certificate)
 
     def by_squares(self, goal: Relation, *certificate: Summand) -> Fact:
         """left ≤ right, from right ≥ 0 and a certificate for left² ≤ right²."""
@@ -89,12 +89,12 @@ class Steps:
             raise Undecided(f"squaring may not preserve {goal}")
         self._ask_second_judge(goal, [goal.right], [])
         squared = self.show(at_most(goal.left**2, goal.right**2), *certificate)
-        return self._admit(goal, "by roots of", squared)
+        return self._admit(goal, ("by_squares",), "by roots of", squared)
 
     def absolute(self, x: Expr) -> tuple[Fact, Fact]:
         """x ≤ |x| and −x ≤ |x|."""
         size = self._size(x)
-        above, below = (self._admit(at_most(one, size), "as ±x ≤ |x|") for one in (x, -x))
+        above, below = (self._admit(at_most(one, size), ("absolute", x), "as ±x ≤ |x|") for one in (x, -x))
         return above, below
 
     def absolute_at_most(
@@ -102,13 +102,14 @@ class Steps:
     ) -> Fact:
         """|x| ≤ bound, from certificates for x ≤ bound and for −x ≤ bound."""
         sides = self.show(at_most(x, bound), *above), self.show(at_most(-x, bound), *below)
-        return self._admit(at_most(self._size(x), bound), "by each of", *sides)
+        return self._admit(at_most(self._size(x), bound), ("absolute_at_most",), "by each of", *sides)
 
     def log_tangent(self, x: Expr) -> Fact:
         """ln x ≤ x − 1, for x > 0."""
         if not self._signs.positive(x):
             raise Undecided(f"{brief(x)} may not be positive")
-        return self._admit(at_most(built(log, [sympify(x, strict=True)]), x - 1), "as ln x ≤ x − 1")
+        tangent = at_most(built(log, [sympify(x, strict=True)]), x - 1)
+        return self._admit(tangent, ("log_tangent", x), "as ln x ≤ x − 1")
 
     def log_parabola(self, x: Expr, least: Expr) -> Fact:
         """ln x ≥ (x − 1) − (x − 1)²/(2·least), once 0 < least ≤ min(x, 1) is met as by `discharge`."""
@@ -118,13 +119,16 @@ class Steps:
         if not self._signs.positive(least):
             raise Undecided(f"{brief(least)} may not be positive")
         parabola = at_most(x - 1 - (x - 1) ** 2 / (2 * least), built(log, [x]))
-        return self._admit(parabola, "as ln x ≥ x − 1 − (x − 1)²/(2m) for m ≤ min(x, 1)")
+        rule = "as ln x ≥ x − 1 − (x − 1)²/(2m) for m ≤ min(x, 1)"
+        return self._admit(parabola, ("log_parabola", x, least), rule)
 
     def summed(self, fact: Fact, limits: Limits) -> Fact:
         """The fact, added up over an index."""
         self.require_own(fact)
         require_relation(fact)
-        return self._admit(fact.mapped(lambda side: Sum(side, limits)), "by summing", fact)
+        return self._admit(
+            fact.mapped(lambda side: Sum(side, limits)), ("summed", limits), "by summing", fact
+        )
 
     def telescoped(self, potential: Expr, limits: Limits) -> Fact:
         """Σ_{i=1}^{N} (F(i) − F(i−1)) = F(N) − F(0)."""
@@ -132,19 +136,21 @@ class Steps:
         if any(index in total.variables for total in potential.atoms(Sum, Product)):
             raise Undecided(f"a sum in {brief(potential)} would capture {index}")
         before, start, end = (substituted(potential, {index: value}) for value in (index - 1, 0, last))
-        return self._admit(equal(Sum(potential - before, limits), end - start), "by telescoping")
+        total = equal(Sum(potential - before, limits), end - start)
+        return self._admit(total, ("telescoped", potential, limits), "by telescoping")
 
     def cauchy_schwarz(self, first: Expr, second: Expr, limits: Limits) -> Fact:
         """(Σ ab)² ≤ Σ a² · Σ b²."""
         self._require_real(Sum(first, limits), Sum(second, limits))
         product = Sum(first**2, limits) * Sum(second**2, limits)
-        return self._admit(at_most(Sum(first * second, limits) ** 2, product), "by Cauchy–Schwarz")
+        bound = at_most(Sum(first * second, limits) ** 2, product)
+        return self._admit(bound, ("cauchy_schwarz", first, second, limits), "by Cauchy–Schwarz")
 
     def within_range(self, index: Symbol) -> Fact:
         """index ≤ its last value."""
         if index not in self._signs.ranges:
             raise Undecided(f"{index} has no range")
-        return self._admit(at_most(index, self._signs.ranges[index]), "by its range")
+        return self._admit(at_most(index, self._signs.ranges[index]), ("within_range",), "by its range")
 
     def last_term(self, total: Sum | Product) -> Fact:
         """A sum or product up to m ≥ 1 is the one up to m − 1, with its last term added or multiplied."""
@@ -156,14 +162,14 @@ class Steps:
             raise Undecided(f"{brief(total)} may have no terms")
         before, term = total.func(body, (index, 1, last - 1)), substituted(body, {index: last})
         split = before + term if isinstance(total, Sum) else before * term
-        return self._admit(equal(total, split), "by taking out the last term")
+        return self._admit(equal(total, split), ("last_term",), "by taking out the last term")
 
     def one_term(self, total: Sum) -> Fact:
         """A sum of non-negative terms over an index's whole range is at least each of them."""
         term, (index, _, last) = self._outer_sum(total)
         if self._signs.ranges.get(index) != last or not self._signs.nonnegative(term):
             raise Undecided(f"{brief(term)} may be negative, or the sum leaves out values of {index}")
-        return self._admit(at_most(term, total), "as no term is negative")
+        return self._admit(at_most(term, total), ("one_term",), "as no term is negative")
 
     def reordered(self, total: Sum, *indices: Symbol) -> Fact:
         """A nested sum is the same over these indices, from the inside out."""
@@ -174,7 +180,7 @@ class Steps:
         if {*indices} != {*limits} or any(one[2].free_symbols & limits.keys() for one in total.limits):
             raise Undecided(f"the sums in {brief(total)} cannot be put in that order")
         turned = Sum(total.function, *(limits[index] for index in indices))
-        return self._admit(equal(total, turned), "by reordering")
+        return self._admit(equal(total, turned), ("reordered", len(indices)), "by reordering")
 
     def renamed(self, total: Sum, index: Symbol) -> Fact:
         """A sum is the same with another name for its index."""
@@ -182,7 +188,7 @@ class Steps:
         if index in total.free_symbols:
             raise Undecided(f"{brief(total)} already depends on {index}")
         same = Sum(substituted(term, {old: index}), (index, first, last))
-        return self._admit(equal(total, same), "by renaming the index")
+        return self._admit(equal(total, same), ("renamed", index), "by renaming the index")
 
     def rewritten(self, expression: Expr, *equalities: Fact) -> Fact:
         """The expression equals itself with the right side of each equality wherever its left side stands."""
@@ -192,13 +198,13 @@ class Steps:
                 raise Undecided(f"{one} is not an equality")
         self._require_real(expression)  # so the equalities hold at every value of each sum's index
         same = replaced(expression, {one.left: one.right for one in equalities})
-        return self._admit(equal(expression, same), "by putting in each of", *equalities)
+        return self._admit(equal(expression, same), ("rewritten",), "by putting in each of", *equalities)
 
     def squeezed(self, goal: Relation, *given: Summand) -> Fact:
         """left = right, once left ≤ right and right ≤ left are each met as by `discharge`."""
         require_relation(goal)
         sides = [self.discharge(at_most(*pair), *given) for pair in (goal.sides, goal.sides[::-1])]
-        return self._admit(equal(goal.left, goal.right), "by each of", *sides)
+        return self._admit(equal(goal.left, goal.right), ("squeezed",), "by each of", *sides)
 
     def discharge(self, goal: Formula, *given: Summand) -> Any:
         """The goal, if it is a fact already, or needs as its certificate no more than one of `given`."""
@@ -270,10 +276,12 @@ class Steps:
                 raise Undecided(f"the weight {brief(product.weight)} may be negative")
         return Mul(product.weight, *(fact.gap for fact in product.facts))
 
-    def _admit(self, formula: Formula, rule: str, *reasons: Summand | Conditional) -> Any:
+    def _admit(
+        self, formula: Formula, how: tuple[Any, ...], rule: str, *reasons: Summand | Conditional
+    ) -> Any:
         fact = as_known(formula)
         if fact not in self._facts or rule == SUPPOSED:
-            self._record.lines.append(Line(fact, rule, reasons, self._depth))
+            self._record.lines.append(Line(fact, rule, reasons, self._depth, how))
         if fact not in self._facts:
             require_known_kinds(*fact.sides)
             # The conclusion of a conditional need only be defined where it is applied.

@@ -96,12 +96,17 @@ class Theorem:
 
 @dataclass(frozen=True)
 class Line:
-    """A line of a derivation, as it would be written out. `depth` counts the hypotheses that it is under."""
+    """A line of a derivation, as it would be written out. `depth` counts the hypotheses that it is under.
+
+    `how` names the method that gave it, and then what that needs beside the `reasons` to give it again. A
+    case or the step of an induction is there as its own lines. No verdict depends on any of this.
+    """
 
     formula: "Fact | Conditional"
     rule: str
     reasons: tuple["Summand | Conditional", ...]
     depth: int
+    how: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)

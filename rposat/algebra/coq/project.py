@@ -1,0 +1,124 @@
+"""Write exported proofs to a folder that `make` can build, and run Coq on it."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable, Mapping
+from contextvars import Context
+from dataclasses import dataclass
+from importlib.resources import files as resources
+from pathlib import Path
+from textwrap import shorten
+
+from rposat.algebra.chain import Chain
+from rposat.algebra.coq.files import Files
+from rposat.algebra.proof import Proof, shared_findings
+from rposat.errors import InputError
+from rposat.files import StrPath, make_folder, reading, write_text
+
+_MARK = "Written by rposat, which replaces this file when it exports again."
+_LIBRARY = ("Identities", "Support", "Numbers")
+_BUILT = ("{}.vo", "{}.vok", "{}.vos", "{}.glob", ".{}.aux")
+
+
+@dataclass(frozen=True)
+class CoqResult:
+    """Whether Coq `agreed` with every file. If not, it `rejected` the proof or chain with this id."""
+
+    agreed: bool
+    rejected: str = ""
+    message: str = ""
+
+    def __str__(self) -> str:
+        return "Coq agreed." if self.agreed else f"Coq rejected {self.rejected}: {self.message}"
+
+
+def is_installed() -> bool:
+    """Whether the programs that `check` runs, coqc and make, are on the PATH."""
+    return all(map(shutil.which, ("coqc", "make")))
+
+
+def write(proofs: Iterable[Proof], chains: Mapping[str, Chain], folder: StrPath) -> None:
+    """Write the proofs, the chains and every lemma beneath them to the folder, as the Coq library `Exported`.
+
+    A proof `a-b` is the theorem `a_b` of Link_a_b.v. A chain `c` is the theorem `c` of Chain_c.v, and its
+    twin is `c_as_printed`. A file whose text is the same is left untouched, and those of an earlier export
+    that this one lacks are removed. Raise InputError, before anything is written, if a proof or chain is not
+    proved, if a step cannot be exported, or if a file that is in the way is not from an export.
+    """
+    folder, texts = Path(folder), Context().run(_texts, proofs, chains)
+    for name in texts:
+        if os.path.lexists(folder / name) and not _is_ours(folder / name):
+            raise InputError(f"{folder / name} is not from an export, so it stays. Choose another folder.")
+    make_folder(folder)
+    for path in [one for one in folder.glob("*.v") if one.name not in texts and _is_ours(one)]:
+        for name in (*_BUILT, "{}.v"):
+            (folder / name.format(path.stem)).unlink(missing_ok=True)
+    for name, text in texts.items():
+        if not (folder / name).exists() or _read(folder / name) != text:
+            write_text(folder / name, text)
+
+
+def check(folder: StrPath) -> CoqResult:
+    """Have Coq check, on every core, each file of an export that it has not yet accepted as it now is.
+
+    Raise InputError if the folder holds no export, or if Coq could not be run to the end.
+    """
+    makefile = Path(folder) / "Makefile"
+    if not _is_ours(makefile):
+        raise InputError(f"{folder} holds no export to Coq.")
+    if not is_installed():
+        raise InputError("To check an export, install Coq and make. Debian's packages are coq and make.")
+    # An outer make could pass on a flag such as -n, under which nothing is checked.
+    environment = {name: value for name, value in os.environ.items() if "MAKE" not in name}
+    command = ["make", "-s", "-f", "Makefile", f"-j{os.cpu_count() or 1}"]
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env=environment,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
+    if done.returncode == 0:
+        return CoqResult(agreed=True)
+    error = re.search(r'File "\./(\w+)\.v", line (\d+),.*\n(Error:(?:.*\n)*?)(?:make|File "|\Z)', done.stderr)
+    about = error and re.search(rf"^# (.*)\n{error[1]}\.vo:", _read(makefile), re.MULTILINE)
+    if not (error and about):
+        raise InputError(f"Coq could not check {folder}: {shorten(done.stderr, 500)}")
+    return CoqResult(False, json.loads(about[1]), f"{error[1]}.v, line {error[2]}: {shorten(error[3], 300)}")
+
+
+def _texts(proofs: Iterable[Proof], chains: Mapping[str, Chain]) -> dict[str, str]:
+    """Return the text of each file, by its name."""
+    exported = Files()
+    with shared_findings():
+        for id, chain in chains.items():
+            exported.add_chain(id, chain)
+        for proof in proofs:
+            exported.add_proof(proof)
+    own = {name: resources(__package__).joinpath(f"{name}.v").read_text("utf-8") for name in _LIBRARY}
+    modules = own | exported.texts
+    rules = [f"all: {' '.join(f'{name}.vo' for name in modules)}", ".PHONY: all"]
+    rules.append("%.vo: %.v\n\tcoqc -q -noglob -Q . Exported $<")
+    for name, text in modules.items():
+        needs = " ".join(
+            re.findall(r"^From Exported Require (?:Import |Export )?(.*)\.$", text, re.MULTILINE)
+        ).split()
+        rules.append(f"# {json.dumps(exported.about.get(name, f'{name}.v'))}")
+        rules.append(" ".join([f"{name}.vo:", *(f"{one}.vo" for one in needs)]))
+    texts = {f"{name}.v": f"(* {_MARK} *)\n{text}" for name, text in modules.items()}
+    lists = {"_CoqProject": ["-Q . Exported", *texts], "Makefile": rules}
+    return texts | {name: "\n".join([f"# {_MARK}", *lines, ""]) for name, lines in lists.items()}
+
+
+def _read(path: Path) -> str:
+    with reading(path):
+        return path.read_text("utf-8", errors="replace")
+
+
+def _is_ours(path: Path) -> bool:
+    return path.is_file() and _MARK in _read(path).partition("\n")[0]
