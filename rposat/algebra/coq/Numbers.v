@@ -83,7 +83,7 @@ Proof.
   split; apply by_squares; lra.
 Qed.
 
-(** ln x is twice ln √x, and exp x is the square of exp (x/2). Near 1 and 0, each is close to its tangent. *)
+(** ln x is twice ln √x, and exp x is the square of exp (x/2). In the end a tangent bounds each. *)
 Definition between (i j : interval) := on i (fun l _ => on j (fun _ h => Some (l, h))).
 Definition one := exactly 1.
 Fixpoint logarithm (n : nat) (i : interval) : interval :=

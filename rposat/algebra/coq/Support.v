@@ -134,6 +134,8 @@ Context {a b : R}.
 Lemma nonneg_plus : 0 <= a -> 0 <= b -> 0 <= a + b. Proof. lra. Qed.
 Lemma positive_plus_left : 0 < a -> 0 <= b -> 0 < a + b. Proof. lra. Qed.
 Lemma positive_plus_right : 0 <= a -> 0 < b -> 0 < a + b. Proof. lra. Qed.
+Lemma nonneg_opposite : a <= 0 -> 0 <= - a. Proof. lra. Qed.
+Lemma positive_opposite : a < 0 -> 0 < - a. Proof. lra. Qed.
 Lemma nonneg_times : 0 <= a -> 0 <= b -> 0 <= a * b. Proof. nra. Qed.
 Lemma positive_times : 0 < a -> 0 < b -> 0 < a * b. Proof. nra. Qed.
 Lemma positive_inverse : 0 < a -> 0 < / a. Proof. apply Rinv_0_lt_compat. Qed.

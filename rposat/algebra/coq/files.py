@@ -66,7 +66,7 @@ class Files:
             statement = Statement(theorem)
             text = self._section(name, statement, theorem, chain)
         except (StepError, Unexportable) as reason:
-            raise InputError(f"{id} cannot be exported to Coq, because of {reason}.") from None
+            raise InputError(f"{id} cannot be exported to Coq: {reason}.") from None
         self.texts[module], self.about[module] = f"{comment(f'{id}: {says}')}\n{text}", id
         return statement
 

@@ -324,12 +324,12 @@ def _held(term: Term) -> Term:
     return Term("base", term) if term.kind in RING and term.kind != "number" else term
 
 
-def _rank(atom: Term) -> tuple[int, str, int]:
+def _rank(atom: Term) -> tuple[int, str, int, str]:
     """Order atoms so that an atom's relation brings in only lower ones."""
     core, height = atom, 0
     while core.kind in ("sqrt", "/", "base"):
         core, height = core.parts[0], height + {"sqrt": 3, "/": 2, "base": 1}[core.kind]
-    return len(core.key), core.key, height
+    return len(core.key), core.key, height, atom.key
 
 
 def _factors(term: Term) -> list[Term]:

@@ -14,9 +14,10 @@ from textwrap import shorten
 
 from rposat.algebra.chain import Chain
 from rposat.algebra.coq.files import Files
+from rposat.algebra.premise import require_each
 from rposat.algebra.proof import Proof, shared_findings
 from rposat.errors import InputError
-from rposat.files import StrPath, make_folder, reading, write_text
+from rposat.files import StrPath, make_folder, reading, replacing_files, write_text
 
 _MARK = "Written by rposat, which replaces this file when it exports again."
 _LIBRARY = ("Identities", "Support", "Numbers")
@@ -53,12 +54,17 @@ def write(proofs: Iterable[Proof], chains: Mapping[str, Chain], folder: StrPath)
         if os.path.lexists(folder / name) and not _is_ours(folder / name):
             raise InputError(f"{folder / name} is not from an export, so it stays. Choose another folder.")
     make_folder(folder)
-    for path in [one for one in folder.glob("*.v") if one.name not in texts and _is_ours(one)]:
-        for name in (*_BUILT, "{}.v"):
-            (folder / name.format(path.stem)).unlink(missing_ok=True)
-    for name, text in texts.items():
-        if not (folder / name).exists() or _read(folder / name) != text:
-            write_text(folder / name, text)
+    outdated = [one for one in folder.glob("*.v") if one.name not in texts and _is_ours(one)]
+    changed = [folder / name for name, text in texts.items() if _read(folder / name) != text]
+    with replacing_files():
+        # With its compiled form gone, Coq checks a changed file again whatever the clock says.
+        for path in (one for one in (*outdated, *changed) if one.suffix == ".v"):
+            for name in _BUILT:
+                (folder / name.format(path.stem)).unlink(missing_ok=True)
+        for path in outdated:
+            path.unlink()
+    for path in changed:
+        write_text(path, texts[path.name])
 
 
 def check(folder: StrPath) -> CoqResult:
@@ -89,12 +95,15 @@ def check(folder: StrPath) -> CoqResult:
     about = error and re.search(rf"^# (.*)\n{error[1]}\.vo:", _read(makefile), re.MULTILINE)
     if not (error and about):
         raise InputError(f"Coq could not check {folder}: {shorten(done.stderr, 500)}")
-    return CoqResult(False, json.loads(about[1]), f"{error[1]}.v, line {error[2]}: {shorten(error[3], 300)}")
+    said = re.sub(r"In environment\n.*?(?=^The term)", "", error[3], flags=re.DOTALL | re.MULTILINE)
+    return CoqResult(False, json.loads(about[1]), f"{error[1]}.v, line {error[2]}: {shorten(said, 300)}")
 
 
 def _texts(proofs: Iterable[Proof], chains: Mapping[str, Chain]) -> dict[str, str]:
     """Return the text of each file, by its name."""
-    exported = Files()
+    exported, proofs = Files(), [*proofs]
+    require_each("What is exported as a proof", proofs, Proof, "a function under @proof or @link")
+    require_each("What is exported as a chain", chains.values(), Chain, "a Chain")
     with shared_findings():
         for id, chain in chains.items():
             exported.add_chain(id, chain)
@@ -116,9 +125,10 @@ def _texts(proofs: Iterable[Proof], chains: Mapping[str, Chain]) -> dict[str, st
 
 
 def _read(path: Path) -> str:
+    """Return the text of a file, or no text if there is no such file."""
     with reading(path):
-        return path.read_text("utf-8", errors="replace")
+        return path.read_text("utf-8", errors="replace") if path.is_file() else ""
 
 
 def _is_ours(path: Path) -> bool:
-    return path.is_file() and _MARK in _read(path).partition("\n")[0]
+    return _MARK in _read(path).partition("\n")[0]

@@ -35,10 +35,7 @@ _WORD = {"<=": "le", "=": "eq"}
 
 
 class StepError(Exception):
-    """A line cannot be exported, for the reason given."""
-
-    def __init__(self, line: Line, reason: Exception) -> None:
-        super().__init__(f"its step “{line.formula}” ({line.rule}): {reason}")
+    """A line cannot be exported. The message names it, and says why."""
 
 
 def _le(left: Term, right: Term) -> Term:
@@ -74,8 +71,9 @@ class Rules(Signs):
                 else:
                     shown, proof = getattr(self, f"_{rule}")(claim, line.reasons, *details)
                     self.learn(self.known(claim, self.restated(shown, proof, claim)))
-            except Unexportable as reason:
-                raise StepError(line, reason) from None
+            except (Unexportable, RecursionError) as error:
+                reason = error if isinstance(error, Unexportable) else "it expands to too many terms"
+                raise StepError(f"at the step “{line.formula}” ({line.rule}), {reason}") from None
 
     def fact(self, formula: Formula | Term, wanted: Term | None = None) -> str:
         """Prove a fact at the indices in scope, in the `wanted` form if one is given."""
@@ -389,6 +387,8 @@ class Rules(Signs):
         if name not in values and name not in self.scope.ranges:
             return self.sign_of(name)
         indices, value = values.get(name, ((), entry(name)))
+        if name.sign not in ("positive", "nonnegative"):
+            raise Unexportable(f"it gives a value to {name.label}, which is declared {name.sign}")
         strict = name.sign == "positive"
         if name.is_whole:
             proof = call(

@@ -84,6 +84,8 @@ class Signs(Identities):
             return _applied("Rlt_le _ _", find(term, True))
         if kind == "entry":
             return self._declared(term, strict)
+        if kind == "-" and parts[0].kind == "entry":
+            return self._declared_negative(parts[0], strict)
         if kind == "base":
             return find(parts[0], strict)
         if kind == "+" and parts[1] == -ONE and parts[0].kind == "entry" and parts[0].head.is_whole:
@@ -130,6 +132,14 @@ class Signs(Identities):
         else:
             proof = self.range_of(name)
         return call(f"IZR_{'lt' if strict else 'le'} 0", self.whole(term), proof) if name.is_whole else proof
+
+    def _declared_negative(self, term: Term, strict: bool) -> str | None:
+        name = term.head
+        if name.sign != ("negative" if strict else "nonpositive"):
+            return _applied("Rlt_le _ _", self.find(-term, True)) if name.sign == "negative" else None
+        proof = call(self.sign_of(name), *map(self.whole, term.parts))
+        proof = call(f"IZR_{'lt' if strict else 'le'} _ 0", proof) if name.is_whole else proof
+        return call(f"{_WORD[strict]}_opposite", proof)
 
     def _by_algebra(self, term: Term, strict: bool) -> str | None:
         for way in (self.by_expanding, self._by_intervals, self._by_known_gap, self._by_origin):
@@ -244,11 +254,13 @@ def _applied(lemma: str, *arguments: str | None) -> str | None:
 
 
 def _from_least_values(polynomial: Polynomial) -> Polynomial:
-    """Write each positive whole number n as (n − 1) + 1."""
+    """Write each positive whole number n as (n − 1) + 1, and each x that is at most 0 as −(−x)."""
     for atom in atoms(polynomial):
         if atom.kind == "entry" and atom.head.is_whole and atom.head.sign == "positive":
             above = {frozenset({(atom - ONE, 1)}): ONE.head, frozenset(): ONE.head}
             polynomial = rewritten(polynomial, atom, above)
+        elif atom.kind == "entry" and atom.head.sign in ("negative", "nonpositive"):
+            polynomial = rewritten(polynomial, atom, {frozenset({(-atom, 1)}): -ONE.head})
     return polynomial
 
 

@@ -11,7 +11,7 @@ from rposat.algebra.kernel.terms import Theorem
 
 _KEYWORDS = """Axiom CoFixpoint Definition Fixpoint Hypothesis Parameter Prop SProp Set Theorem Type Variable
     as at by cofix else end exists exists2 fix for forall fun if in let match mod return then using where
-    with IF Eval Inline computed""".split()  # noqa: SIM905
+    with IF Eval Inline lazymatch multimatch""".split()  # noqa: SIM905
 _LEVELS = {"->": 99, "<=": 70, "<": 70, "=": 70, "+": 50, "*": 40, "-": 35, "/": 35, "^": 30}
 _APPLIED, _ARGUMENT = 10, 9
 
