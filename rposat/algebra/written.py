@@ -157,7 +157,7 @@ class Writer:
     def show(self, *formulas: Shown, key: str = "", end: str = ".") -> str:
         """Display formulas on one line. With a key it is numbered, by the key itself before any lemma."""
         if key:
-            self._numbers[key] = f"{self._lemmas}{next(self._letters)}" if self._lemmas else key
+            self._numbers[key] = f"L{self._lemmas}{next(self._letters)}" if self._lemmas else key
         line = ",\N{EM SPACE}".join(one.text(replace(self.notation, displayed=True)) for one in formulas)
         return f"\n\n$${self._numbers.get(key, '')}$${line}{end}\n\n"
 

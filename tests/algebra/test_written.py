@@ -92,10 +92,10 @@ def test_lemmas_and_displays_are_numbered_and_may_be_cited_before_they_come():
     **Proof.** Thus {{ show(own.given(), own.step(p**2, p / 2).flipped, key="main") }}"""
     assert filled(template) == (
         Passage("heading", "Squares"),
-        Passage("paragraph", "By (1a) in Lemma 1."),
+        Passage("paragraph", "By (L1a) in Lemma 1."),
         Passage("lemma", "[In Coq: `small_square`]", "Lemma 1 (squares)."),
         Passage("paragraph", "Thus", "Proof."),
-        Passage("display", "p ≤ 1,\N{EM SPACE}p ≥ p².", "1a"),
+        Passage("display", "p ≤ 1,\N{EM SPACE}p ≥ p².", "L1a"),
     )
 
 
