@@ -224,6 +224,14 @@ Proof.
   destruct (Rle_or_lt a 0); [rewrite sqrt_neg_0, Rinv_0; lra|].
   apply inverse_is. rewrite <- Rmult_assoc, sqrt_sqrt by lra. field. lra.
 Qed.
+Lemma max_IZR a b : IZR (Z.max a b) = Rmax (IZR a) (IZR b).
+Proof.
+  destruct (Z.max_spec a b) as [[?%IZR_lt ->]|[?%IZR_le ->]]; [rewrite Rmax_right|rewrite Rmax_left]; lra.
+Qed.
+Lemma min_IZR a b : IZR (Z.min a b) = Rmin (IZR a) (IZR b).
+Proof.
+  destruct (Z.min_spec a b) as [[?%IZR_lt ->]|[?%IZR_le ->]]; [rewrite Rmin_left|rewrite Rmin_right]; lra.
+Qed.
 Lemma Rmax_is a b : Rmax a b = 1 / 2 * (a + b + Rabs (a - b)).
 Proof. unfold Rmax, Rabs. destruct Rle_dec, Rcase_abs; lra. Qed.
 Lemma Rmin_is a b : Rmin a b = 1 / 2 * (a + b - Rabs (a - b)).

@@ -183,9 +183,11 @@ class Identities(Script, ABC):
             case "whole", "^":
                 return rule(whole(y ** (power - 1) * y), "@eq_refl R", atom)
             case "whole", _:
-                lemma = {"+": "plus_IZR", "*": "mult_IZR", "-": "opp_IZR"}.get(x.kind, "")
-                self.whole(x)  # it refuses any other kind
-                return rule(Term(x.kind, *map(whole, x.parts)), lemma, *map(self.whole, x.parts))
+                self.whole(x)  # it refuses any other kind than these
+                lemma = {"+": "plus", "*": "mult", "-": "opp", "Rabs": "abs", "Rmax": "max", "Rmin": "min"}[
+                    x.kind
+                ]
+                return rule(Term(x.kind, *map(whole, x.parts)), f"{lemma}_IZR", *map(self.whole, x.parts))
             case "Rmax" | "Rmin", _:
                 spread = Term("Rabs", x - atom.parts[1])
                 value = HALF * (x + atom.parts[1] + (spread if kind == "Rmax" else -spread))

@@ -27,7 +27,7 @@ from rposat.algebra.coq.terms import (
 )
 from rposat.algebra.coq.text import Statement, conjunction, places, ranges_in
 from rposat.algebra.kernel.derivation import Lemma
-from rposat.algebra.kernel.terms import Formula, Limits, Line, Relation, as_product
+from rposat.algebra.kernel.terms import Formula, Limits, Line, Relation, Summand, as_product
 
 # What a rule proves, as Coq has it, and the proof. sympy may have simplified that into the line's formula.
 Shown = tuple[Term, str]
@@ -115,38 +115,34 @@ class Rules(Signs):
 
         return self._if(condition, claim_of(lines[0].formula), prove)
 
-    def _show(self, claim: Term, certificate: Sequence[Any], recorded: Expr) -> Shown:
-        left, right = claim.parts
-        total, proof = ZERO, self.equal(ZERO, ZERO) if claim.kind == "=" else self.sign(ZERO)
-        for product in map(as_product, certificate):
-            weight, facts = (
-                term_of(product.weight),
-                sorted(product.facts, key=lambda one: not one.is_equality),
-            )
-            gaps = [term_of(one.right) - term_of(one.left) for one in facts]
-            if facts and facts[0].is_equality:
-                rest = multiplied([weight, *gaps[1:]])
-                term, own = (
-                    gaps[0] * rest,
-                    call("zero_times", self.real(rest), call("zero_gap", self.fact(facts[0]))),
-                )
-                own = own if claim.kind == "=" else call("Req_le_sym _ _", own)
-            else:
-                signs = [self.sign(weight), *(call("nonneg_gap", self.fact(one)) for one in facts)]
-                term, own = (
-                    multiplied([weight, *gaps]),
-                    reduce(lambda a, b: call("nonneg_times", a, b), signs),
-                )
-            total, proof = total + term, call("zero_plus" if claim.kind == "=" else "nonneg_plus", proof, own)
-        if claim.kind == "=":
+    def _show(self, claim: Term, certificate: Sequence[Summand], recorded: Expr) -> Shown:
+        (left, right), is_equality = claim.parts, claim.kind == "="
+        total, proof = ZERO, self.equal(ZERO, ZERO) if is_equality else self.sign(ZERO)
+        for summand in certificate:
+            term, own = self._summand(summand, is_equality)
+            total, proof = total + term, call("zero_plus" if is_equality else "nonneg_plus", proof, own)
+        if is_equality:
             return claim, call("eq_by_certificate", proof, self.equal(right - left, total, or_try=True))
-        remainder = right - left - total
-        if not (spare := self.by_expanding(remainder, False)):
-            # sympy may have cancelled a denominator. If the certificate is wrong, it is for Coq to say so.
-            if not (spare := self.by_expanding(term_of(recorded), False, or_try=True)):
-                raise Unexportable("the sign of what its certificate leaves over is not clear")
-            spare = call("nonneg_as", self.equal(remainder, term_of(recorded), or_try=True), spare)
+        remainder, simplified = right - left - total, term_of(recorded)
+        if not (spare := self.by_expanding(remainder, False)):  # sympy may have cancelled a denominator
+            spare = call("nonneg_as", self.equal(remainder, simplified), self._attempt(simplified))
         return claim, call("le_by_certificate", proof, spare)
+
+    def _summand(self, summand: Summand, is_zero: bool) -> Shown:
+        """Return the value of one summand of a certificate, and prove that it is 0, or else at least 0."""
+        product = as_product(summand)
+        weight, facts = term_of(product.weight), sorted(product.facts, key=lambda one: not one.is_equality)
+        gaps = [term_of(one.right) - term_of(one.left) for one in facts]
+        if facts and facts[0].is_equality:
+            rest = multiplied([weight, *gaps[1:]])
+            zero = call("zero_times", self.real(rest), call("zero_gap", self.fact(facts[0])))
+            return gaps[0] * rest, zero if is_zero else call("Req_le_sym _ _", zero)
+        signs = [self._attempt(weight), *(call("nonneg_gap", self.fact(one)) for one in facts)]
+        return multiplied([weight, *gaps]), reduce(partial(call, "nonneg_times"), signs)
+
+    def _attempt(self, term: Term) -> str:
+        """Prove that it is at least 0. If a wrong constant spoils that, it is for Coq to say so."""
+        return self.find(term, False) or self.by_expanding(term, False, or_try=True) or self.sign(term)
 
     def _by_squares(self, claim: Term, reasons: Sequence[Formula]) -> Shown:
         left, right = claim.parts
@@ -360,7 +356,7 @@ class Rules(Signs):
         self, _: Term, __: Any, lemma: Lemma, given: Mapping[Any, Any], met: list[Formula], place: int
     ) -> Shown:
         name, statement = self._cite(lemma)
-        values = dict(_value(symbol, value) for symbol, value in given.items())
+        values = dict(self._value(symbol, value) for symbol, value in given.items())
         ranges = {index: put(last, values) for index, last in statement.ranges.items()}
         # Which indices a claim is stated for is read from the lemma, since a value may bring in others.
         stated = [(put(one, values), ranges_in(one, ranges)) for one in statement.conclusions]
@@ -376,6 +372,17 @@ class Rules(Signs):
         claim, own = stated[place]
         proof = part_of(self._uses[id(met)], place, len(stated))
         return claim, self.instance(Known(claim, proof, (*own, *own.items())))
+
+    def _value(self, symbol: Symbol | IndexedBase, value: Expr) -> tuple[Name, tuple[tuple[Name, ...], Term]]:
+        if not isinstance(value, Lambda):
+            return name_of(symbol), ((), term_of(value))
+        name, indices = name_of(symbol[value.variables]), places(len(value.variables))
+        renamed = dict(zip(map(name_of, value.variables), map(entry, indices), strict=True))
+        term = at(term_of(value.expr), renamed)
+        if name.sign and not self.find(term, name.sign == "positive"):
+            # An array has its sign at every index, and 1/i has it only from 1 on. So the rest mirror those.
+            term = at(term, {one: Term("Rabs", entry(one) - ONE) + ONE for one in indices})
+        return name, (indices, term)
 
     def _argument(self, name: Name, values: Mapping[Name, Any]) -> str:
         if name not in values:
@@ -397,11 +404,3 @@ class Rules(Signs):
         else:
             proof = self.sign(value, strict=strict)
         return f"(fun {' '.join(map(self.name, indices))} : Z => {proof})" if indices else proof
-
-
-def _value(symbol: Symbol | IndexedBase, value: Expr) -> tuple[Name, tuple[tuple[Name, ...], Term]]:
-    if not isinstance(value, Lambda):
-        return name_of(symbol), ((), term_of(value))
-    indices = places(len(value.variables))
-    renamed = dict(zip(map(name_of, value.variables), map(entry, indices), strict=True))
-    return name_of(symbol[value.variables]), (indices, at(term_of(value.expr), renamed))

@@ -13,6 +13,7 @@ _KEYWORDS = """Axiom CoFixpoint Definition Fixpoint Hypothesis Parameter Prop SP
     as at by cofix else end exists exists2 fix for forall fun if in let match mod return then using where
     with IF Eval Inline lazymatch multimatch""".split()  # noqa: SIM905
 _LEVELS = {"->": 99, "<=": 70, "<": 70, "=": 70, "+": 50, "*": 40, "-": 35, "/": 35, "^": 30}
+_ON_WHOLES = {"-": "Z.opp", "Rabs": "Z.abs", "Rmax": "Z.max", "Rmin": "Z.min"}
 _APPLIED, _ARGUMENT = 10, 9
 
 
@@ -116,12 +117,11 @@ class Printer:
             return self._whole(parts[0])
         if kind == "^":
             return self._whole(parts[0] ** (term.head - 1) * parts[0])
-        if kind not in ("+", "*", "-"):
-            raise Unexportable("an index or a whole number is no polynomial in whole numbers")
-        level = _LEVELS[kind]
-        if kind == "-":
-            return f"Z.opp {_bracketed(*self._whole(parts[0]), 0)}", _APPLIED
-        left, right = parts
+        if kind in _ON_WHOLES:
+            return " ".join([_ON_WHOLES[kind], *map(self.whole, parts)]), _APPLIED
+        if kind not in ("+", "*"):
+            raise Unexportable("an index or a whole number has a quotient, a root or a symbolic power in it")
+        level, (left, right) = _LEVELS[kind], parts
         if (kind, right.kind) == ("+", "-"):
             kind, right = "-", right.parts[0]
         return f"{_bracketed(*self._whole(left), level)} {kind} {_bracketed(*self._whole(right), 39)}", level
