@@ -1,8 +1,24 @@
-# `make` checks every proof. It needs Debian's coq, libcoq-coquelicot and libcoq-interval.
-all: CoqMakefile
-	$(MAKE) -f CoqMakefile
+# `make` checks Theorem 3.1 in Coq. It needs rposat, and Debian's coq, libcoq-coquelicot and libcoq-interval.
+export PATH := $(PATH):$(abspath ../../.venv/bin)
+SOURCES := $(wildcard *.v)
 
-CoqMakefile: _CoqProject $(wildcard *.v)
-	coq_makefile -f _CoqProject $(wildcard *.v) -o $@
+all: Exported/checked CoqMakefile
+	$(MAKE) -f CoqMakefile -j$(shell nproc)
+	$(MAKE) only-standard-axioms
+	@echo "Coq has checked both claims of Statement.v."
 
-.PHONY: all
+# The chain's links are exported from Python, which is the one source of their constants.
+Exported/checked: $(shell find ../../rposat -name '*.py' -o -name '*.v')
+	rm -f $@
+	env rposat audit --coq Exported
+	touch $@
+
+CoqMakefile: _CoqProject $(SOURCES) Exported/checked
+	coq_makefile -f _CoqProject $(SOURCES) -o $@
+
+# Each assumption opens a line of Coq's answer, and the lines of its type are indented.
+only-standard-axioms: assumptions.out
+	@cat $<
+	@test -s $< && ! grep -o '^[^ ]*' $< | grep -vxFf axioms.txt
+
+.PHONY: all only-standard-axioms

@@ -96,6 +96,7 @@ class ChainVersion:
     events     the formulas that hold unless the run is unlucky
     instances  what is taken from each textbook fact, and the chance that it fails
     links      the ids of its proofs, with a lemma before those that use it
+    checked_by  "kernel" if it is proved, and "coq" too if Coq ran on its export and agreed
     sources    for each link, the links and the textbook facts that it rests on directly
     written    the proof in prose, if the chain has one and was written out
     """
@@ -119,6 +120,7 @@ class ChainVersion:
     where: tuple[str, ...] = ()
     limits: tuple[str, ...] = ()
     crossings: tuple[Crossing, ...] = ()
+    checked_by: tuple[str, ...] = ()
     written: tuple[Passage, ...] = ()
 
     @property
@@ -298,6 +300,7 @@ class Chain(Deduction, Sealed):
             links=work.links,
             sources=sources_of(work.links, (*self.setting, *self.events)),
             limits=tuple(self.limits),
+            checked_by=() if work.open else ("kernel",),
             written=resolve_name(self.written)(self, work) if in_prose and not work.open else (),
             **on_long_runs,
         )

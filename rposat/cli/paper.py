@@ -21,6 +21,10 @@ from rposat.files import read_json, refuse_unwritable, reserved
 def audit(
     deep: Annotated[bool, Option("--deep", help="Add runs of tens of millions of episodes.")] = False,
     out: Out = None,
+    coq: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Write the proofs for Coq, and check them if it is installed."),
+    ] = None,
     verbose: Verbose = False,
     as_json: Json = False,
     **given: Any,
@@ -29,7 +33,7 @@ def audit(
 
     It computes a verdict for every numbered statement, for the paper's own agent or for --agent.
     """
-    keywords = options.keywords(deep=deep, curves=out is not None, **given)
+    keywords = options.keywords(deep=deep, curves=out is not None, coq=coq, **given)
     with reserving(out, "audit"):
         with partial_on_ctrl_c(as_json):
             result = with_progress("Proofs, runs and witnesses", rposat.audit, **keywords)

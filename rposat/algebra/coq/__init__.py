@@ -18,6 +18,6 @@ statements, and a fault in how a proof is written could only make Coq reject it.
 Every export gets a copy of Identities.v, Support.v and Numbers.v, which hold the lemmas that the proofs use.
 """
 
-from rposat.algebra.coq.project import CoqResult, check, is_installed, write
+from rposat.algebra.coq.project import CoqResult, check, is_installed, refuse_other_files, write
 
-__all__ = ["CoqResult", "check", "is_installed", "write"]
+__all__ = ["CoqResult", "check", "is_installed", "refuse_other_files", "write"]

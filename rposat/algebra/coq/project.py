@@ -41,6 +41,13 @@ def is_installed() -> bool:
     return all(map(shutil.which, ("coqc", "make")))
 
 
+def refuse_other_files(folder: Path, names: Iterable[str] = ("Makefile", "_CoqProject")) -> None:
+    """Raise InputError if an export would replace one of these files, and did not write it."""
+    for name in names:
+        if os.path.lexists(folder / name) and not _is_ours(folder / name):
+            raise InputError(f"{folder / name} is not from an export, so it stays. Choose another folder.")
+
+
 def write(proofs: Iterable[Proof], chains: Mapping[str, Chain], folder: StrPath) -> None:
     """Write the proofs, the chains and every lemma beneath them to the folder, as the Coq library `Exported`.
 
@@ -50,9 +57,7 @@ def write(proofs: Iterable[Proof], chains: Mapping[str, Chain], folder: StrPath)
     proved, if a step cannot be exported, or if a file that is in the way is not from an export.
     """
     folder, texts = Path(folder), Context().run(_texts, proofs, chains)
-    for name in texts:
-        if os.path.lexists(folder / name) and not _is_ours(folder / name):
-            raise InputError(f"{folder / name} is not from an export, so it stays. Choose another folder.")
+    refuse_other_files(folder, texts)
     make_folder(folder)
     outdated = [one for one in folder.glob("*.v") if one.name not in texts and _is_ours(one)]
     changed = [folder / name for name, text in texts.items() if _read(folder / name) != text]
@@ -68,7 +73,7 @@ def write(proofs: Iterable[Proof], chains: Mapping[str, Chain], folder: StrPath)
 
 
 def check(folder: StrPath) -> CoqResult:
-    """Have Coq check, on every core, each file of an export that it has not yet accepted as it now is.
+    """Have Coq check, on every core, each file of an export. An earlier check counts for nothing.
 
     Raise InputError if the folder holds no export, or if Coq could not be run to the end.
     """
@@ -79,7 +84,7 @@ def check(folder: StrPath) -> CoqResult:
         raise InputError("To check an export, install Coq and make. Debian's packages are coq and make.")
     # An outer make could pass on a flag such as -n, under which nothing is checked.
     environment = {name: value for name, value in os.environ.items() if "MAKE" not in name}
-    command = ["make", "-s", "-f", "Makefile", f"-j{os.cpu_count() or 1}"]
+    command = ["make", "-s", "-B", "-f", "Makefile", f"-j{os.cpu_count() or 1}"]
     done = subprocess.run(
         command,
         cwd=folder,

@@ -3,14 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from rposat.agents.agent import Agent
 from rposat.algebra.chain import CheckedChains, check_chains
+from rposat.algebra.coq import refuse_other_files
 from rposat.algebra.proof import ProofResult, shared_findings
 from rposat.claims.catalogue import Selection, select
 from rposat.claims.claim import Claim
 from rposat.errors import InputError
+from rposat.files import StrPath, make_folder
 from rposat.plugin.assumptions import meets
 from rposat.plugin.cases import Case
 from rposat.plugin.load import AnyAgent, AnyPaper, find_agent, paper_for
@@ -25,6 +28,7 @@ from rposat.running.judge import Progress
 from rposat.running.replay import Replay, Witness, confirm, load_witness
 from rposat.running.result import Result
 from rposat.studies.audit.findings import Audit
+from rposat.studies.audit.in_coq import checked_in_coq
 from rposat.studies.audit.judging import Gathered, judge_agent, judge_paper
 from rposat.studies.audit.probabilities import sampled
 from rposat.studies.audit.step_dependence import failing_only_by_step
@@ -53,6 +57,7 @@ def audit(
     lagged: bool = False,
     deep: bool = False,
     curves: bool = False,
+    coq: StrPath | None = None,
     workers: int | None = None,
     progress: Progress | None = None,
     **flags: Any,
@@ -67,6 +72,7 @@ def audit(
              It is given as in `rposat.run`, and cannot be combined with `only` or `deep`
     deep     play the paper's longer "deep" suite in place of its "audit" suite
     curves   keep what the HTML report plots and what the written erratum prints
+    coq      a folder to which to export what is proved. If Coq is installed, it checks the export
     workers  how many processes to use. By default one for each core
 
     As in `rposat.run`: `paper`, `assumes` and `progress`; and `spec`, `lagged` and `flags`, which need an
@@ -82,8 +88,11 @@ def audit(
     flags = checked_flags(paper, flags)
     if agent is None and (spec is not None or lagged or flags):
         raise InputError("A spec, lagged and the paper's flags describe an agent, so they need one: --agent.")
+    if coq is not None:  # now, and not after all the runs
+        make_folder(Path(coq))
+        refuse_other_files(Path(coq))
     scope = _scope(paper, only)
-    gather = partial(_gather, paper, scope, curves=curves, workers=workers, progress=progress)
+    gather = partial(_gather, paper, scope, curves=curves, coq=coq, workers=workers, progress=progress)
     if agent is None and not paper.all_agents:  # it has only lemmas, so no MDP is played
         return judge_paper(gather([], chained=scope.statements)[0])
     player, suite = find_agent(agent, paper), "deep" if deep else "audit"
@@ -190,6 +199,7 @@ def _gather(
     twins: Sequence[tuple[Paper, Case]] = (),
     chained: Sequence[str] = (),
     curves: bool,
+    coq: StrPath | None,
     workers: int | None,
     progress: Progress | None,
 ) -> tuple[Gathered, dict[str, Result]]:
@@ -219,7 +229,8 @@ def _gather(
     own = {case.name: run for case, run in zip(cases, runs, strict=False)}
     theirs = {case.name: run for (_, case), run in zip(twins, runs[len(cases) :], strict=True)}
     gathered = Gathered(paper, own, proved, replayed, scope.statements, scope.claims, chains=chains)
-    return replace(gathered, lemmas={id: lemmas[id] for id in scope.lemmas}), theirs
+    gathered = replace(gathered, lemmas={id: lemmas[id] for id in scope.lemmas})
+    return gathered if coq is None else checked_in_coq(gathered, Path(coq)), theirs
 
 
 def _scope(paper: Paper, only: Iterable[str] | None) -> _Scope:

@@ -44,6 +44,7 @@ class Gathered:
     samples: Mapping[str, Sample] = field(default_factory=dict)  # by statement
     lemmas: dict[str, LemmaSearch] = field(default_factory=dict)
     by_step: tuple[str, ...] = ()  # the statements that fail only on step-dependent MDPs
+    of_coq: str = ""  # what became of an export to Coq, in a sentence or two
 
 
 class _Record(Record):
@@ -136,6 +137,8 @@ def _audit(gathered: Gathered, moved: Reasons, violated: Sequence[str], **findin
     findings |= {name: [*findings[name], *idle] for name in ("unexercised", "overdue")}
     if gathered.paper.assumed and findings.get("conclusion"):
         findings["conclusion"] += f"\nEvery run assumed: {', '.join(gathered.paper.assumed)}."
+    if gathered.of_coq:
+        findings["conclusion"] = f"{findings.get('conclusion', '')}\n{gathered.of_coq}".lstrip()
     return Audit(
         lemmas=gathered.lemmas,
         paper=gathered.paper,
@@ -343,7 +346,7 @@ def _compared(audit: Audit, reference: Audit, unsettled: Reasons) -> Audit:
         inheritance=fates,
         regrets=regrets,
     )
-    return replace(audit, conclusion=_conclusion_on_agent(audit))
+    return replace(audit, conclusion=f"{_conclusion_on_agent(audit)}\n{audit.conclusion}".rstrip())
 
 
 def _fate(id: str, audit: Audit, reference: Audit, unsettled: Reasons) -> str:
