@@ -2,23 +2,23 @@
 export PATH := $(PATH):$(abspath ../../.venv/bin)
 SOURCES := $(wildcard *.v)
 
-all: Exported/checked CoqMakefile
+all: exported-chain/checked CoqMakefile
 	$(MAKE) -f CoqMakefile -j$(shell nproc)
 	$(MAKE) only-standard-axioms
 	@echo "Coq has checked both claims of Statement.v."
 
 # The chain's links are exported from Python, which is the one source of their constants.
-Exported/checked: $(shell find ../../rposat -name '*.py' -o -name '*.v')
+exported-chain/checked: $(shell find ../../rposat -name '*.py' -o -name '*.v')
 	rm -f $@
-	env rposat audit --coq Exported
+	env rposat audit --coq exported-chain
 	touch $@
 
-CoqMakefile: _CoqProject $(SOURCES) Exported/checked
-	coq_makefile -f _CoqProject $(SOURCES) -o $@
+CoqMakefile: _CoqProject $(SOURCES) exported-chain/checked
+	coq_makefile -f _CoqProject -docroot RpoSat $(SOURCES) -o $@
 
 # Each assumption opens a line of Coq's answer, and the lines of its type are indented.
-only-standard-axioms: assumptions.out
+only-standard-axioms: assumptions.out axioms.txt
 	@cat $<
-	@test -s $< && ! grep -o '^[^ ]*' $< | grep -vxFf axioms.txt
+	@test -s $< && { grep -o '^[^ ]*' $< | grep -vxFf axioms.txt; test $$? = 1; }
 
 .PHONY: all only-standard-axioms

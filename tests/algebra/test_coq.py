@@ -191,7 +191,7 @@ def test_the_small_proofs_use_every_rule_of_the_kernel():
 @slow
 def test_coq_accepts_each_rule_and_states_what_was_proved(folder):
     coq.write([algebra, sums, logic], {}, folder)
-    assert coq.check(folder) == coq.CoqResult(agreed=True)
+    assert coq.check(folder).agreed
     asked(
         folder,
         "From Exported Require Import Support Link_mean. Local Open Scope R_scope.",
@@ -241,8 +241,8 @@ def test_coq_rejects_a_wrong_constant_that_our_own_checks_let_through(folder, mo
     coq.write([wrong], {}, folder)
     monkeypatch.setenv("MAKEFLAGS", "-i")  # which an outer make may pass on, and which ignores errors
     result = coq.check(folder)
-    assert (result.agreed, result.rejected) == (False, right.id)
-    assert re.match(r"Link_\w+\.v, line \d+: Error: The term", result.message)
+    assert (result.agreed, [*result.rejected]) == (False, [right.id])
+    assert re.search(r"Link_\w+\.v, line \d+: Error: The term", result.rejected[right.id])
 
 
 @slow

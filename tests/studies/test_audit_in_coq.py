@@ -97,3 +97,44 @@ def test_what_coq_rejects_is_not_proved(coq, cli, monkeypatch):
     assert (done.code, chain_of(done)["verdict"], chain_of(done)["checked_by"]) == (1, "undecided", [])
     assert done.json["statements"]["theorem-1"]["verdict"] != "proved"
     assert "Coq rejected square" in done.json["conclusion"]
+
+
+@pytest.mark.slow
+def test_every_rejected_proof_is_undecided_and_so_is_what_uses_it(coq, cli, monkeypatch):
+    monkeypatch.setattr(steps, "sign_of_number", lambda _: 1)
+    monkeypatch.setattr(safeguards, "confirms", lambda *_: True)
+    Path("many.py").write_text(
+        PAPER.format(times=1)
+        + """
+from dataclasses import replace
+from rposat.algebra import proof
+from rposat.algebra.kernel import Derivation
+
+def scaled(id, times):
+    @proof(id, "", "")
+    def argument():
+        d = Derivation()
+        return d.proved(d.show(at_most(times * p**2, p), p * SMALL.assumed(d)))
+    return argument
+
+helper = scaled("helper", 4)
+
+@proof("user", "", "")
+def user():
+    d = Derivation()
+    SMALL.assumed(d)
+    return d.proved(*d.use(helper))
+
+PAPER = replace(PAPER, proofs=[scaled("true", 1), scaled("two", 2), scaled("three", 3), user])
+"""
+    )
+    proofs = cli("audit --paper many.py:PAPER --workers 1 --json --coq exported").json["proofs"]
+    assert {id for id, one in proofs.items() if one["outcome"] == "undecided"} == {"two", "three", "user"}
+
+
+def test_a_failed_audit_leaves_no_earlier_export_but_keeps_a_users_copy(cli, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    audited(cli)
+    shutil.copy("exported/Link_square.v", "exported/Link_mine.v")
+    assert audited(cli, times=2).code == 1
+    assert [one.name for one in Path("exported").glob("[CL]*.v")] == ["Link_mine.v"]

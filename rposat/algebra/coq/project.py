@@ -19,21 +19,25 @@ from rposat.algebra.proof import Proof, shared_findings
 from rposat.errors import InputError
 from rposat.files import StrPath, make_folder, reading, replacing_files, write_text
 
-_MARK = "Written by rposat, which replaces this file when it exports again."
+# It has the file's name, so that a user's copy of a file is not taken for ours.
+_MARK = "rposat wrote {}, and replaces it when it exports again."
 _LIBRARY = ("Identities", "Support", "Numbers")
+_ERROR = re.compile(r'File "\./(\w+)\.v", line (\d+),.*\n(Error:(?:.*\n)*?)(?=make|File "|\Z)')
 _BUILT = ("{}.vo", "{}.vok", "{}.vos", "{}.glob", ".{}.aux")
 
 
 @dataclass(frozen=True)
 class CoqResult:
-    """Whether Coq `agreed` with every file. If not, it `rejected` the proof or chain with this id."""
+    """`rejected` maps the id of each proof or chain that Coq rejected to a sentence on where and why.
 
-    agreed: bool
-    rejected: str = ""
-    message: str = ""
+    What uses a rejected proof was not checked at all.
+    """
 
-    def __str__(self) -> str:
-        return "Coq agreed." if self.agreed else f"Coq rejected {self.rejected}: {self.message}"
+    rejected: Mapping[str, str]
+
+    @property
+    def agreed(self) -> bool:
+        return not self.rejected
 
 
 def is_installed() -> bool:
@@ -84,7 +88,16 @@ def check(folder: StrPath) -> CoqResult:
         raise InputError("To check an export, install Coq and make. Debian's packages are coq and make.")
     # An outer make could pass on a flag such as -n, under which nothing is checked.
     environment = {name: value for name, value in os.environ.items() if "MAKE" not in name}
-    command = ["make", "-s", "-B", "-f", "Makefile", f"-j{os.cpu_count() or 1}"]
+    command = [
+        "make",
+        "-s",
+        "-B",
+        "--keep-going",
+        "--output-sync",
+        "-f",
+        "Makefile",
+        f"-j{os.cpu_count() or 1}",
+    ]
     done = subprocess.run(
         command,
         cwd=folder,
@@ -94,14 +107,18 @@ def check(folder: StrPath) -> CoqResult:
         errors="replace",
         check=False,
     )
-    if done.returncode == 0:
-        return CoqResult(agreed=True)
-    error = re.search(r'File "\./(\w+)\.v", line (\d+),.*\n(Error:(?:.*\n)*?)(?:make|File "|\Z)', done.stderr)
-    about = error and re.search(rf"^# (.*)\n{error[1]}\.vo:", _read(makefile), re.MULTILINE)
-    if not (error and about):
+    ids = {name: json.loads(id) for id, name in re.findall(r"^# (.*)\n(\w+)\.vo:", _read(makefile), re.M)}
+    errors = {name: (line, said) for name, line, said in _ERROR.findall(done.stderr)}
+    failed = re.findall(r"\*\*\* \[.*?(\w+)\.vo\]", done.stderr)
+    # A file of our library that fails, or a coqc that is killed, says nothing about a proof.
+    if done.returncode and not (failed and {*failed} <= errors.keys() & ids.keys()):
         raise InputError(f"Coq could not check {folder}: {shorten(done.stderr, 500)}")
-    said = re.sub(r"In environment\n.*?(?=^The term)", "", error[3], flags=re.DOTALL | re.MULTILINE)
-    return CoqResult(False, json.loads(about[1]), f"{error[1]}.v, line {error[2]}: {shorten(said, 300)}")
+    rejected = {}
+    for name in sorted(failed):
+        line, said = errors[name]
+        said = re.sub(r"In environment\n.*?(?=^The term)", "", said, flags=re.DOTALL | re.MULTILINE)
+        rejected[ids[name]] = f"Coq rejected {ids[name]}: {name}.v, line {line}: {shorten(said, 300)}"
+    return CoqResult(rejected)
 
 
 def _texts(proofs: Iterable[Proof], chains: Mapping[str, Chain]) -> dict[str, str]:
@@ -122,11 +139,12 @@ def _texts(proofs: Iterable[Proof], chains: Mapping[str, Chain]) -> dict[str, st
         needs = " ".join(
             re.findall(r"^From Exported Require (?:Import |Export )?(.*)\.$", text, re.MULTILINE)
         ).split()
-        rules.append(f"# {json.dumps(exported.about.get(name, f'{name}.v'))}")
+        if name in exported.about:
+            rules.append(f"# {json.dumps(exported.about[name])}")
         rules.append(" ".join([f"{name}.vo:", *(f"{one}.vo" for one in needs)]))
-    texts = {f"{name}.v": f"(* {_MARK} *)\n{text}" for name, text in modules.items()}
+    texts = {f"{name}.v": f"(* {_MARK.format(f'{name}.v')} *)\n{text}" for name, text in modules.items()}
     lists = {"_CoqProject": ["-Q . Exported", *texts], "Makefile": rules}
-    return texts | {name: "\n".join([f"# {_MARK}", *lines, ""]) for name, lines in lists.items()}
+    return texts | {name: "\n".join([f"# {_MARK.format(name)}", *lines, ""]) for name, lines in lists.items()}
 
 
 def _read(path: Path) -> str:
@@ -136,4 +154,4 @@ def _read(path: Path) -> str:
 
 
 def _is_ours(path: Path) -> bool:
-    return _MARK in _read(path).partition("\n")[0]
+    return _MARK.format(path.name) in _read(path).partition("\n")[0]

@@ -6,10 +6,13 @@ from typing import TypeVar
 
 from rposat.algebra import coq
 from rposat.algebra.chain import ChainResult, ChainVersion
-from rposat.errors import InputError, several
+from rposat.errors import several
 from rposat.studies.audit.judging import Gathered
 
 Version = TypeVar("Version", bound=ChainVersion)
+_OF_CHAINS = (
+    " Coq takes a chain's setting and events as given. It does not check their chances, or any agent."
+)
 
 
 def checked_in_coq(gathered: Gathered, folder: Path) -> Gathered:
@@ -21,38 +24,29 @@ def checked_in_coq(gathered: Gathered, folder: Path) -> Gathered:
         for id, one in found.results.items()
         if not (one.open or (one.as_printed and one.as_printed.open))
     }
-    if not (proofs or chains):
-        return replace(gathered, of_coq="Nothing was proved, so there was nothing to write for Coq.")
     with paper.located():
-        coq.write(proofs, chains, folder)
-    written = " and ".join(
-        several(len(some), noun) for some, noun in ((chains, "chain"), (proofs, "proof")) if some
-    )
+        coq.write(proofs, chains, folder)  # even if nothing was proved, so that no earlier export stays
+    counts = [several(len(some), noun) for some, noun in ((chains, "chain"), (proofs, "proof")) if some]
+    written = " and ".join(counts)
+    if not written:
+        return replace(gathered, of_coq="Nothing was proved, so there was nothing to write for Coq.")
     if not coq.is_installed():
-        return replace(
-            gathered, of_coq=f"Written for Coq, and not checked, as coqc or make is missing: {written}."
-        )
-    answer = coq.check(folder)
-    if answer.agreed:
+        said = f"Written for Coq, and not checked, as coqc or make is missing: {written}."
+        return replace(gathered, of_coq=said)
+    if not (rejected := coq.check(folder).rejected):
         results = found.results | {id: _with_coq(found.results[id]) for id in chains}
-        scope = (
-            " Coq takes a chain's setting and events as given, and not the events' chances." if chains else ""
-        )
-        said = f"Checked by Coq: {written}.{scope}"
+        said = f"Checked by Coq: {written}.{_OF_CHAINS if chains else ''}"
         return replace(gathered, chains=replace(found, results=results), of_coq=said)
 
-    rejected, why = answer.rejected.removesuffix(" as printed"), str(answer)
-    if rejected not in {*gathered.proofs, *found.links, *chains}:
-        raise InputError(f"This version of Coq cannot check the export. {why}")
-    own, links = (
-        {
-            id: replace(one, outcome="undecided", detail=why) if rejected in (id, *one.uses) else one
-            for id, one in some.items()
-        }
-        for some in (gathered.proofs, found.links)
-    )
-    results = {id: _without(one, rejected, why, id == rejected) for id, one in found.results.items()}
-    return replace(gathered, proofs=own, chains=replace(found, results=results, links=links), of_coq=why)
+    own, links, results = dict(gathered.proofs), dict(found.links), dict(found.results)
+    for bad, why in rejected.items():
+        for some in (own, links):
+            lost = [id for id, one in some.items() if one.outcome == "proved" and bad in (id, *one.uses)]
+            some |= {id: replace(some[id], outcome="undecided", detail=why) for id in lost}
+        for id, one in results.items():
+            results[id] = _without(one, bad, why, is_rejected=bad in (id, f"{id} as printed"))
+    chains_left = replace(found, results=results, links=links)
+    return replace(gathered, proofs=own, chains=chains_left, of_coq="\n".join(rejected.values()))
 
 
 def _with_coq(version: Version) -> Version:
