@@ -107,7 +107,7 @@ def test_every_rejected_proof_is_undecided_and_so_is_what_uses_it(coq, cli, monk
         PAPER.format(times=1)
         + """
 from dataclasses import replace
-from rposat.algebra import proof
+from rposat.algebra.proof import proof
 from rposat.algebra.kernel import Derivation
 
 def scaled(id, times):

@@ -34,7 +34,7 @@ def checked_in_coq(gathered: Gathered, folder: Path) -> Gathered:
         said = f"Written for Coq, and not checked, as coqc or make is missing: {written}."
         return replace(gathered, of_coq=said)
     if not (rejected := coq.check(folder).rejected):
-        results = found.results | {id: _with_coq(found.results[id]) for id in chains}
+        results = dict(found.results) | {id: _with_coq(found.results[id]) for id in chains}
         said = f"Checked by Coq: {written}.{_OF_CHAINS if chains else ''}"
         return replace(gathered, chains=replace(found, results=results), of_coq=said)
 
