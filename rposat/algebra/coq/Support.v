@@ -224,6 +224,17 @@ Proof.
   destruct (Rle_or_lt a 0); [rewrite sqrt_neg_0, Rinv_0; lra|].
   apply inverse_is. rewrite <- Rmult_assoc, sqrt_sqrt by lra. field. lra.
 Qed.
+Lemma sqrt_exp a : sqrt (exp a) = exp (1 / 2 * a).
+Proof. rewrite <- Rpower_sqrt by apply exp_pos. unfold Rpower. rewrite ln_exp. f_equal. lra. Qed.
+Lemma exp_half {x a} : x = 1 / 2 * a -> exp x = sqrt (exp a). Proof. intros ->. now rewrite sqrt_exp. Qed.
+Lemma exp_power {a b} n : exp (IZR (Z.of_nat n) * a) = b -> exp a ^ n = b.
+Proof.
+  intros <-. rewrite <- Rpower_pow by apply exp_pos. unfold Rpower. now rewrite ln_exp, INR_IZR_INZ.
+Qed.
+Lemma power_IZR {b e} : 0 < IZR b -> 0 <= IZR e -> IZR (b ^ e) = exp (IZR e * ln (IZR b)).
+Proof.
+  intros ? ?%le_IZR. rewrite <- (Z2Nat.id e), <- pow_IZR, <- INR_IZR_INZ by easy. now rewrite <- Rpower_pow.
+Qed.
 Lemma max_IZR a b : IZR (Z.max a b) = Rmax (IZR a) (IZR b).
 Proof.
   destruct (Z.max_spec a b) as [[?%IZR_lt ->]|[?%IZR_le ->]]; [rewrite Rmax_right|rewrite Rmax_left]; lra.

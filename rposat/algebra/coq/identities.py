@@ -1,8 +1,11 @@
 """Prove identities as the kernel's `NormalForm` sees them, and as sympy does when it simplifies.
 
 An atom is a part that is no sum, product or whole power of others, such as an entry or a root. Each is
-rewritten, one step at a time, until it is in its simplest form. Then squares of roots are written out, and
+rewritten, one step at a time, until it is in its simplest form. Then powers of roots are written out, and
 inverses are cancelled. Coq is handed those rules in that order, and redoes the expansion.
+
+K^(1/6) is the term exp(1/6 · ln K). Partial fractions split such a root into roots whose degrees are
+powers of primes. So K^(1/6) is √K · (K^(1/3))² / K, whatever other roots are beside it.
 """
 
 from abc import ABC, abstractmethod
@@ -33,6 +36,7 @@ from rposat.algebra.coq.terms import (
     Name,
     Term,
     Unexportable,
+    base_and_exponent,
     entry,
     multiplied,
     number,
@@ -42,6 +46,7 @@ from rposat.algebra.coq.terms import (
 HALF = number(Fraction(1, 2))
 _HOLE = Name("hole", is_whole=True, tag=-1)
 _LARGEST_DIVISOR = 2**15  # that is looked for in a number
+_LARGEST_DEGREE = 100  # of a root that is related to its powers
 _AT_NUMBERS = {
     Term("sqrt", ZERO): (ZERO, "sqrt_0"),
     Term("sqrt", ONE): (ONE, "sqrt_1"),
@@ -66,6 +71,7 @@ class Identities(Script, ABC):
         super().__init__(ranges)
         self._steps: dict[Term, Rule | None] = {}
         self._reduced: dict[Term, tuple[Polynomial, list[Rule]]] = {}
+        self._indices: dict[Term, Term] = {}
         # What each polynomial was before it was multiplied out, which may have hidden its sign.
         self.origins: dict[Term, list[Term]] = {}
 
@@ -151,7 +157,20 @@ class Identities(Script, ABC):
                 return Rule(atom**2, x**2, lambda: call("pow2_abs", self.real(x)))
             case "base":
                 return Rule(atom, x, lambda: self.equal(x, x))
+            case "exp" if primes := self._degree(atom):
+                prime = min(primes)
+                power = Term("exp", number(prime) * x)
+                value = written(self.reduced(power)[0])
+                return Rule(
+                    atom**prime, _held(value), lambda: call("exp_power", prime, self.equal(power, value))
+                )
         return None
+
+    def _degree(self, atom: Term) -> dict[int, int]:
+        """Return the prime factors of q, with their powers, if the atom is a root exp(x/q)."""
+        weights = [*self.reduced(atom.parts[0])[0].values()]
+        is_root = len(weights) == 1 and weights[0].numerator == 1 and 1 / weights[0] <= _LARGEST_DEGREE
+        return factorint(weights[0].denominator) if is_root else {}
 
     def _step(self, atom: Term) -> Rule | None:
         """Return a step towards the atom's simplest form, or None if it is in that form."""
@@ -182,6 +201,10 @@ class Identities(Script, ABC):
         match kind, x.kind:
             case "whole", "^":
                 return rule(whole(y ** (power - 1) * y), "@eq_refl R", atom)
+            case "whole", "exp":
+                base, exponent = map(whole, base_and_exponent(x))
+                value = Term("exp", exponent * Term("ln", base))
+                return Rule(atom, value, lambda: call("power_IZR", sign(base, strict=True), sign(exponent)))
             case "whole", _:
                 self.whole(x)  # it refuses any other kind than these
                 lemma = {"+": "plus", "*": "mult", "-": "opp", "Rabs": "abs", "Rmax": "max", "Rmin": "min"}[
@@ -201,6 +224,11 @@ class Identities(Script, ABC):
                 return rule((y**-1) ** power, "inverse_power", y, str(power))
             case "/", "sqrt":
                 return rule(x * y**-1, "inverse_sqrt", y)
+            case "/", "exp" if not self._step(x) and (root := self._relation(x)):
+                value = x ** (root.pattern.head - 1) * written(self.reduced(root.value)[0]) ** -1
+                return Rule(atom, value, lambda: call("inverse_is", self.equal(x * value, ONE)))
+            case "sqrt", "exp" if not self._step(x):
+                return rule(Term("exp", HALF * y), "sqrt_exp", y)
             case "sqrt", "/":
                 return rule(Term("sqrt", y) ** -1, "sqrt_inv", y)
             case "sqrt", "^" if power % 2 == 0:
@@ -245,13 +273,20 @@ class Identities(Script, ABC):
         return Rule(atom, Term("+" if strict else "*", Term(kind, first), Term(kind, rest)), proof)
 
     def _exponential(self, atom: Term) -> Rule | None:
-        """Split the exponent into its terms, and each whole multiple of a term into halves."""
+        """Split the exponent into its terms, a multiple into halves, and a root by partial fractions."""
         x = atom.parts[0]
         polynomial = self.reduced(x)[0]
         if not polynomial:
             return None
         weight = polynomial[monomial := in_order(polynomial)[0]]
-        if len(polynomial) == 1 and (weight := Fraction(weight.numerator // 2, weight.denominator)) <= 0:
+        primes, square = self._degree(atom), written({monomial: 2 * weight})
+        if primes.keys() == {2} and self._step(Term("exp", square)):  # as in exp(1/2 · ln K), which is √K
+            value = Term("sqrt", Term("exp", square))
+            return Rule(atom, value, lambda: call("exp_half", self.equal(x, HALF * square)))
+        if len(primes) > 1:
+            degree = pow(*min(primes.items()))
+            weight = Fraction(pow(weight.denominator // degree, -1, degree), degree)
+        elif len(polynomial) == 1 and (weight := Fraction(weight.numerator // 2, weight.denominator)) <= 0:
             return None
         first = written({monomial: weight})
         rest = written(self.reduced(x - first)[0])
@@ -300,7 +335,7 @@ class Identities(Script, ABC):
                 self.origins.setdefault(tidy, []).append(number(turn / size) * x)
                 tidy = -tidy if turn < 0 else tidy
                 tidy = tidy if size == 1 else number(size) * tidy
-            elif x.kind == "number" and x.head > 0:
+            elif x.kind == "number" and x.head > 0 and atom.kind != "exp":
                 tidy = multiplied(_factors(x))
             else:
                 self.origins.setdefault(tidy, []).append(x)
@@ -308,9 +343,18 @@ class Identities(Script, ABC):
             rule = Rule(atom, atom.with_part(0, tidy), lambda: call("f_equal", function, self.equal(x, tidy)))
             return None if tidy == x else rule
         for place, index in enumerate(atom.parts if atom.kind == "entry" else atom.parts[:1]):
-            if (tidy := written(self.reduced(whole(index))[0])) != index:
+            if (tidy := self._tidy_index(index)) != index:
                 return self._at_equal_index(atom, place, tidy)
         return None
+
+    def _tidy_index(self, index: Term) -> Term:
+        """Return the one term that stands for every index that is equal to this one."""
+        tidy = written(self.reduced(whole(index))[0])
+        try:
+            self.whole(tidy)
+        except Unexportable:  # 2^(n − 1) has become 2^n / 2, so the first form that was met serves instead
+            return self._indices.setdefault(tidy, index)
+        return tidy
 
     def _at_equal_index(self, atom: Term, place: int, new: Term) -> Rule:
         def proof() -> str:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import sympy
 from sympy import Expr, Indexed, Symbol
 
+from rposat.algebra.kernel.signs import is_whole
 from rposat.algebra.kernel.terms import Conditional, Formula, remembered
 
 TOTALS = ("sum", "product")
@@ -132,7 +133,7 @@ def term_of(expression: Expr) -> Term:
     if expression is sympy.E:
         return Term("exp", ONE)
     if isinstance(expression, Symbol | Indexed):
-        return entry(name_of(expression), *map(term_of, getattr(expression, "indices", ())))
+        return entry(name_of(expression), *map(_index, getattr(expression, "indices", ())))
     if expression.is_Add:
         terms = [-number(-one.head) if _is_negative(one) else one for one in map(term_of, parts)]
         return added(sorted(terms, key=lambda one: (one.kind == "-", not one.free)))
@@ -146,13 +147,20 @@ def term_of(expression: Expr) -> Term:
     if isinstance(expression, sympy.Sum | sympy.Product) and all(one[1] == 1 for one in expression.limits):
         total, kind = term_of(expression.function), TOTALS[isinstance(expression, sympy.Product)]
         for index, _, last in expression.limits:
-            total = Term(kind, term_of(last), total, head=name_of(index))
+            total = Term(kind, _index(last), total, head=name_of(index))
         return total
     if isinstance(expression, sympy.Max | sympy.Min):
         return reduce(lambda best, other: Term(_KINDS[expression.func], best, other), map(term_of, parts))
     if expression.func in _KINDS and len(parts) == 1:
         return Term(_KINDS[expression.func], term_of(parts[0]))
     raise Unexportable(f"Coq has no term for {expression}")
+
+
+def _index(expression: Expr) -> Term:
+    """Write an index. It must be whole, since Coq's whole numbers would make 0 of a power such as 2⁻¹."""
+    if not is_whole(expression):
+        raise Unexportable(f"the index {expression} may not be a whole number")
+    return term_of(expression)
 
 
 def _is_negative(term: Term) -> bool:
@@ -168,6 +176,14 @@ def _power(base: Expr, power: Expr) -> Term:
     if power.is_Rational and power > 0 and not base.is_positive:  # the kernel lets only such a base be 0
         raise Unexportable(f"the base of {base**power} may be 0, and its root is no repeated square root")
     return Term("exp", term_of(power) * Term("ln", term))
+
+
+def base_and_exponent(power: Term) -> tuple[Term, Term]:
+    """Return b and e, given the term exp(e · ln b) that stands for the power b^e."""
+    product = power.parts[0]
+    if product.kind != "*" or product.parts[1].kind != "ln":
+        raise Unexportable("an index or a whole number has an exponential in it")
+    return product.parts[1].parts[0], product.parts[0]
 
 
 def put(term: Term, values: Values) -> Term:

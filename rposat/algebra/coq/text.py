@@ -6,7 +6,17 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from textwrap import fill
 from typing import Any
 
-from rposat.algebra.coq.terms import TOTALS, Name, Term, Unexportable, claim_of, entry, name_of, term_of
+from rposat.algebra.coq.terms import (
+    TOTALS,
+    Name,
+    Term,
+    Unexportable,
+    base_and_exponent,
+    claim_of,
+    entry,
+    name_of,
+    term_of,
+)
 from rposat.algebra.kernel.terms import Theorem
 
 _KEYWORDS = """Axiom CoFixpoint Definition Fixpoint Hypothesis Parameter Prop SProp Set Theorem Type Variable
@@ -117,10 +127,12 @@ class Printer:
             return self._whole(parts[0])
         if kind == "^":
             return self._whole(parts[0] ** (term.head - 1) * parts[0])
+        if kind == "exp":  # the kernel counts a power as whole only if its exponent is at least 0
+            return " ".join(["Z.pow", *map(self.whole, base_and_exponent(term))]), _APPLIED
         if kind in _ON_WHOLES:
             return " ".join([_ON_WHOLES[kind], *map(self.whole, parts)]), _APPLIED
         if kind not in ("+", "*"):
-            raise Unexportable("an index or a whole number has a quotient, a root or a symbolic power in it")
+            raise Unexportable("an index or a whole number has a quotient or a root in it")
         level, (left, right) = _LEVELS[kind], parts
         if (kind, right.kind) == ("+", "-"):
             kind, right = "-", right.parts[0]
