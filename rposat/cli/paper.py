@@ -1,5 +1,7 @@
 """Commands about a paper: its audit and the report of it, its claims, and witnesses against them."""
 
+import atexit
+import gc
 import sys
 from contextlib import redirect_stdout
 from enum import StrEnum
@@ -15,6 +17,7 @@ from rposat.cli.options import Flag, Json, Out, Verbose, chosen_paper, taking
 from rposat.cli.output import finish, partial_on_ctrl_c, print_either, reserving, with_progress
 from rposat.errors import InputError, printable, unknown
 from rposat.files import read_json, refuse_unwritable, reserved
+from rposat.own_process import may_fork
 
 
 @taking("paper assumes agent rewards spec lagged workers from_paper")
@@ -37,6 +40,13 @@ def audit(
     with reserving(out, "audit"):
         with partial_on_ctrl_c(as_json):
             result = with_progress("Proofs, runs and witnesses", rposat.audit, **keywords)
+        if may_fork.get() and not (given["paper"] or given["agent"]):
+            # Cleaning up after sympy and numba takes two seconds. Only a user's code could have left
+            # something that needs it, such as an open file.
+            from rposat.running.workers import kill_workers
+
+            kill_workers()
+            atexit.register(gc.freeze)
         finish(result, as_json, out, keywords["paper"], verbose=verbose, folder=out)
 
 

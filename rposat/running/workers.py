@@ -100,10 +100,15 @@ def _share_out(
                     waiting.appendleft(index)
     finally:
         if running:  # The idle ones go too: the program is probably ending, and would wait for them.
-            with _interrupt_held_back():
-                for worker in [*(worker for _, worker in running.values()), *_idle]:
-                    worker.shutdown(kill_workers=True)
-                _idle.clear()
+            kill_workers(*(worker for _, worker in running.values()))
+
+
+def kill_workers(*busy: ProcessPoolExecutor) -> None:
+    """End the idle workers and these, without waiting for them to clean up."""
+    with _interrupt_held_back():
+        for worker in [*busy, *_idle]:
+            worker.shutdown(kill_workers=True)
+        _idle.clear()
 
 
 def _retire_outdated() -> None:
