@@ -7,29 +7,12 @@ from functools import reduce
 from typing import TypeAlias
 
 from rposat.algebra.coq.terms import Term, added, multiplied, number
+from rposat.algebra.kernel.normal_form import plus, times
 from rposat.algebra.kernel.terms import remembered
 
 Monomial: TypeAlias = frozenset[tuple[Term, int]]
 Polynomial: TypeAlias = dict[Monomial, Fraction]
 RING = {"number": "Num", "+": "Add", "*": "Mul", "-": "Opp", "^": "Pow"}
-
-
-def plus(polynomials: Iterable[Polynomial]) -> Polynomial:
-    total: Polynomial = {}
-    for one in polynomials:
-        for monomial, weight in one.items():
-            total[monomial] = total[monomial] + weight if monomial in total else weight
-    return {monomial: weight for monomial, weight in total.items() if weight}
-
-
-def times(first: Polynomial, second: Polynomial) -> Polynomial:
-    def joined(ours: Monomial, theirs: Monomial) -> Monomial:
-        powers = dict(ours)
-        for atom, power in theirs:
-            powers[atom] = powers.get(atom, 0) + power
-        return frozenset(powers.items())
-
-    return plus({joined(a, b): x * y for b, y in second.items()} for a, x in first.items())
 
 
 def scaled(polynomial: Polynomial, factor: Fraction | int) -> Polynomial:

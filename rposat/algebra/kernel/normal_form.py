@@ -7,7 +7,7 @@ linearity, so an identity holds for every length of sum, and logarithms are spli
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from functools import reduce
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from sympy import Abs, Expr, Max, Min, Mul, Pow, Product, Rational, S, Sum, exp, expand_log, factorrat, log
 
@@ -17,33 +17,34 @@ from rposat.algebra.kernel.terms import Undecided, symbols_in
 from rposat.algebra.printing import brief
 
 # A monomial has each of its placeholders once, with a rational power. No power or coefficient is 0.
-Monomial: TypeAlias = frozenset[tuple[int, Rational]]
+# `plus` and `times` take any hashable placeholders.
+Monomial: TypeAlias = frozenset[tuple[Any, Rational]]
 Polynomial: TypeAlias = dict[Monomial, Rational]
 _LARGEST_DIVISOR = 2**15  # that is looked for under a root, as in sympy
 
 
-def _added(polynomials: Iterable[Polynomial]) -> Polynomial:
+def plus(polynomials: Iterable[Polynomial]) -> Polynomial:
     total: Polynomial = {}
     for monomial, weight in (term for one in polynomials for term in one.items()):
         total[monomial] = total[monomial] + weight if monomial in total else weight
     return {monomial: weight for monomial, weight in total.items() if weight}
 
 
-def _times(first: Polynomial, second: Polynomial) -> Polynomial:
+def times(first: Polynomial, second: Polynomial) -> Polynomial:
     def joined(ours: Monomial, theirs: Monomial) -> Monomial:
         powers = dict(ours)
         for place, power in theirs:
             powers[place] = powers[place] + power if place in powers else power
         return frozenset(factor for factor in powers.items() if factor[1])
 
-    return _added({joined(a, b): x * y for b, y in second.items()} for a, x in first.items())
+    return plus({joined(a, b): x * y for b, y in second.items()} for a, x in first.items())
 
 
 def _raised(base: Polynomial, power: int) -> Polynomial:
     """Raise it to a power of at least 1."""
     if power == 1:
         return base
-    return _times(_raised(base, power - 1), base) if power % 2 else _raised(_times(base, base), power // 2)
+    return times(_raised(base, power - 1), base) if power % 2 else _raised(times(base, base), power // 2)
 
 
 def _constant(number: Rational) -> Polynomial:
@@ -78,7 +79,7 @@ class NormalForm:
             if lowest < 0:
                 if not self._signs.positive(self._meanings[base]):
                     raise Undecided(f"the denominator {brief(self._meanings[base])} may not be positive")
-                polynomial = self._unfolded(_times(polynomial, _single(base, -(lowest // 1))))
+                polynomial = self._unfolded(times(polynomial, _single(base, -(lowest // 1))))
         numbers: dict[Monomial, Expr] = defaultdict(int)
         for monomial, weight in polynomial.items():
             numeric = frozenset(factor for factor in monomial if is_number(self._meanings[factor[0]]))
@@ -100,11 +101,9 @@ class NormalForm:
             whole = {(place, power) for place, power in monomial if place in self._bases and power >= 1}
             term = {monomial - whole: weight}
             for place, power in sorted(whole):
-                term = _times(
-                    _times(term, _single(place, power % 1)), _raised(self._bases[place], int(power))
-                )
+                term = times(times(term, _single(place, power % 1)), _raised(self._bases[place], int(power)))
             pieces.append(self._unfolded(term) if whole else term)
-        return _added(pieces)
+        return plus(pieces)
 
     def _expanded(self, expression: Expr) -> Polynomial:
         parts = expression.args
@@ -113,9 +112,9 @@ class NormalForm:
         if isinstance(expression, log):
             return self._logarithm(expression)
         if expression.is_Add:
-            return _added(map(self._expanded, parts))
+            return plus(map(self._expanded, parts))
         if expression.is_Mul:
-            return reduce(_times, map(self._expanded, parts))
+            return reduce(times, map(self._expanded, parts))
         if isinstance(expression, Pow | exp) and expression.exp.is_Rational:
             return self._power(expression.base, expression.exp)
         if isinstance(expression, Sum | Product) and expression.limits[-1][2] == 0:
@@ -126,8 +125,8 @@ class NormalForm:
             return self._absolute(parts[0])
         if isinstance(expression, Max | Min) and len(parts) == 2:
             toward = _constant(S.Half if isinstance(expression, Max) else -S.Half)
-            spread = _times(toward, self._absolute(parts[0] - parts[1]))
-            return _added([spread, self._expanded((parts[0] + parts[1]) / 2)])
+            spread = times(toward, self._absolute(parts[0] - parts[1]))
+            return plus([spread, self._expanded((parts[0] + parts[1]) / 2)])
         return _single(self._placeholder(expression, expression))
 
     def _placeholder(self, key: Hashable, meaning: Expr) -> int:
@@ -140,7 +139,7 @@ class NormalForm:
         if power.is_Integer and power > 0:
             return _raised(self._expanded(base), int(power))
         if base.is_Integer and base > 1 and (primes := factorrat(base, _LARGEST_DIVISOR)) != {base: 1}:
-            return reduce(_times, (self._power(S(prime), times * power) for prime, times in primes.items()))
+            return reduce(times, (self._power(S(prime), count * power) for prime, count in primes.items()))
         polynomial = self.polynomial(base)
         place = next((place for monomial in polynomial for place, _ in monomial), None)
         if place is None:  # it is a number, whatever it looks like
@@ -153,7 +152,7 @@ class NormalForm:
     def _absolute(self, argument: Expr) -> Polynomial:
         polynomial = self.polynomial(argument)
         either = frozenset(
-            frozenset(one.items()) for one in (polynomial, _times(polynomial, _constant(-S.One)))
+            frozenset(one.items()) for one in (polynomial, times(polynomial, _constant(-S.One)))
         )
         return _single(self._placeholder(either, Abs(argument, evaluate=False)))
 
@@ -176,5 +175,5 @@ class NormalForm:
                 summed = _single(self._placeholder((inside, limits), meaning))
             else:
                 summed = self._expanded(last)
-            pieces.append(_times({monomial - inside: weight}, summed))
-        return _added(pieces)
+            pieces.append(times({monomial - inside: weight}, summed))
+        return plus(pieces)
