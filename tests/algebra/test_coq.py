@@ -172,7 +172,7 @@ def asked(folder, *sentences):
 
 @pytest.fixture(scope="module")
 def folder(coq, tmp_path_factory):
-    """One folder for the tests that run Coq, which then compiles the library only once."""
+    """One folder for the tests that run Coq. Each export replaces the one before."""
     return tmp_path_factory.mktemp("exported")
 
 
